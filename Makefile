@@ -1,0 +1,60 @@
+# Every target installs what it needs. Parts with tools of their own add targets from make/.
+.DEFAULT_GOAL := build
+.PHONY: setup build test test-cpp test-sanitized test-python lint format clean
+
+PACKAGES := g++ cmake ninja-build ccache python3-dev python3-venv libgtest-dev libfmt-dev \
+            libcli11-dev nlohmann-json3-dev libprotozero-dev libhwy-dev libpthreadpool-dev
+BIN := $(CURDIR)/.venv/bin
+JOBS := $(shell getconf _NPROCESSORS_ONLN)
+files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
+
+export CMAKE_CXX_COMPILER_LAUNCHER := ccache
+export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
+export CMAKE_GENERATOR := Ninja
+export PATH := $(BIN):$(PATH)
+
+include $(wildcard make/*.mk)
+
+setup: .venv/ready
+
+.venv/ready: Makefile tools/requirements.txt
+	tools/apt-install $(PACKAGES)
+	test -d .venv || python3 -m venv .venv
+	$(BIN)/pip install --quiet -r tools/requirements.txt
+	touch $@
+
+# One build serves the C++ tests and the Python package, which is installed as users install it.
+build: setup
+	$(BIN)/pip install --quiet --no-build-isolation --no-deps . -Cbuild-dir=build/release \
+	    -Ccmake.define.CLEAVE_BUILD_TESTS=ON -Ccmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON
+
+test: test-cpp test-sanitized test-python
+
+test-cpp: build
+	ctest --test-dir build/release --output-on-failure
+
+build/sanitized/build.ninja: | setup
+	cmake -B build/sanitized -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG="-O1 -g1" \
+	    -DCLEAVE_BUILD_TESTS=ON -DCLEAVE_SANITIZE=ON
+
+test-sanitized: build/sanitized/build.ninja
+	cmake --build build/sanitized
+	ctest --test-dir build/sanitized --output-on-failure
+
+test-python: build
+	$(BIN)/pytest -q
+
+lint: build
+	$(BIN)/clang-format --dry-run --Werror $(call files,'*.cpp' '*.h')
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	echo $(call files,'*.cpp') | xargs -n 1 -P $(JOBS) $(BIN)/clang-tidy --quiet -p build/release
+
+format: setup
+	$(BIN)/clang-format -i $(call files,'*.cpp' '*.h')
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+clean:
+	rm -rf build .venv

@@ -1,0 +1,40 @@
+# The helpers that each folder's CMakeLists.txt calls.
+
+function(cleave_configure target)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+endfunction()
+
+# cleave_add_library(name SOURCES ... USES ...) makes cleave::name, a part of cleave::cleave.
+function(cleave_add_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "SOURCES;USES")
+  set(target cleave_${name})
+  add_library(${target} STATIC ${ARG_SOURCES})
+  add_library(cleave::${name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  cleave_configure(${target})
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target} PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+  target_link_libraries(${target} PUBLIC ${ARG_USES})
+  target_link_libraries(cleave INTERFACE ${target})
+  install(TARGETS ${target} EXPORT cleave COMPONENT library)
+endfunction()
+
+# cleave_add_test(name SOURCES ... USES ...) makes one GoogleTest program.
+function(cleave_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "SOURCES;USES")
+  add_executable(${name}_test ${ARG_SOURCES})
+  cleave_configure(${name}_test)
+  target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${name}_test PRIVATE ${ARG_USES} GTest::gtest_main)
+  add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
+endfunction()
+
+# Stops with the command that installs a dependency, unless `found` is true.
+function(cleave_require found package)
+  if(NOT ${found})
+    message(FATAL_ERROR "Cleave needs ${package}. On Debian or Ubuntu: apt-get install ${package}\n"
+                        "In a checkout, `make setup` installs everything.")
+  endif()
+endfunction()

@@ -1,0 +1,11 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+
+# cleave_add_module(name SOURCES ... USES ...) makes the extension module cleave.name.
+function(cleave_add_module name)
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "SOURCES;USES")
+  nanobind_add_module(${name} NB_SUPPRESS_WARNINGS NOMINSIZE ${ARG_SOURCES})
+  cleave_configure(${name})
+  target_link_libraries(${name} PRIVATE ${ARG_USES})
+  install(TARGETS ${name} LIBRARY DESTINATION cleave COMPONENT python)
+endfunction()
