@@ -30,6 +30,7 @@ add_library(cleave::cleave ALIAS cleave)
 
 add_subdirectory(src/base)
 add_subdirectory(src/split)
+add_subdirectory(src/cpu)
 
 if(SKBUILD)
   add_subdirectory(python)
@@ -40,6 +41,7 @@ if(CLEAVE_BUILD_TESTS)
   find_package(GTest QUIET)
   cleave_require(GTest_FOUND libgtest-dev)
   add_subdirectory(tests/split)
+  add_subdirectory(tests/cpu)
 endif()
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/cleave)

@@ -1,3 +1,4 @@
 include(CMakeFindDependencyMacro)
 find_dependency(fmt)
+find_dependency(hwy)
 include(${CMAKE_CURRENT_LIST_DIR}/cleave-targets.cmake)

@@ -1,4 +1,4 @@
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
 find_package(nanobind CONFIG REQUIRED)
 
 # cleave_add_module(name SOURCES ... USES ...) makes the extension module cleave.name.
@@ -9,3 +9,7 @@ function(cleave_add_module name)
   target_link_libraries(${name} PRIVATE ${ARG_USES})
   install(TARGETS ${name} LIBRARY DESTINATION cleave COMPONENT python)
 endfunction()
+
+cleave_add_module(_kernels
+  SOURCES bindings/arrays.cpp bindings/kernels.cpp bindings/outputs.cpp bindings/sizes.cpp
+  USES cleave::cpu Python::NumPy)

@@ -1,0 +1,11 @@
+find_package(hwy QUIET GLOBAL)
+cleave_require(hwy_FOUND libhwy-dev)
+find_library(PTHREADPOOL_LIBRARY pthreadpool)
+cleave_require(PTHREADPOOL_LIBRARY libpthreadpool-dev)
+
+cleave_add_library(cpu
+  SOURCES checks.cpp copier.cpp gather.cpp memory.cpp plan.cpp pool.cpp row_walk.cpp
+          strided_walk.cpp
+  USES cleave::split)
+target_link_libraries(cleave_cpu PRIVATE hwy::hwy ${PTHREADPOOL_LIBRARY})
+target_compile_definitions(cleave_cpu PRIVATE HWY_WANT_AVX3_DL)

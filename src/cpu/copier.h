@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <variant>
+
+#include "cleave/executor.h"
+#include "cpu/row_walk.h"
+#include "cpu/source.h"
+#include "cpu/strided_walk.h"
+#include "cpu/units.h"
+#include "split/layout.h"
+
+namespace cleave::cpu {
+
+/// The sizes at which the copier changes its ways. Tests lower them to reach every way cheaply.
+struct Thresholds {
+  int64_t bytes_per_thread = 64 * kKiB;
+  int64_t streaming_bytes = 16 * kMiB;
+};
+
+/// Copies the bytes of the pieces to dense outputs. It chooses a walk, shares it among threads,
+/// checks nothing and allocates nothing once made.
+class Copier {
+ public:
+  Copier(const Layout& layout, size_t axis, const Source& source, Thresholds thresholds = {});
+  /// For a dense input of which output i gets piece `chosen[i]`. Requires at least one.
+  Copier(const Layout& layout, std::span<const int64_t> chosen);
+
+  void run(const void* input, void* const* outputs, Executor& executor) const;
+
+ private:
+  std::variant<std::monostate, RowWalk, StridedWalk> walk_;
+  int64_t bytes_ = 0;
+  Thresholds thresholds_;
+};
+
+}  // namespace cleave::cpu

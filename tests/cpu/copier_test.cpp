@@ -1,0 +1,202 @@
+// Compares the copier with an element-by-element copy, on each SIMD target that this CPU has.
+// Buffers end where their last byte does, so that AddressSanitizer sees any access past it.
+#include "cpu/copier.h"
+
+#include <gtest/gtest.h>
+#include <hwy/targets.h>
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+#include <random>
+#include <vector>
+
+#include "base/text.h"
+
+namespace cleave::cpu {
+namespace {
+
+using Ints = std::vector<int64_t>;
+using Bytes = std::vector<uint8_t>;
+
+/// Runs the tasks last to first, which exposes one that writes into the range of the next.
+class Backwards final : public Executor {
+ public:
+  explicit Backwards(size_t threads) : threads_(threads) {}
+  size_t concurrency() const override { return threads_; }
+  void parallel_for(size_t count, Task task, void* context) override {
+    while (count > 0) task(context, --count);
+  }
+
+ private:
+  size_t threads_;
+};
+
+struct Case {
+  int64_t element_bytes;
+  Ints shape;
+  Ints strides;
+  size_t axis;
+  Ints sizes;
+};
+
+/// The offset of every element of a box, in row-major order.
+Ints offsets_of(const Ints& shape, const Ints& strides) {
+  Ints offsets{0};
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    Ints next;
+    next.reserve(offsets.size() * shape[axis]);
+    for (const int64_t offset : offsets) {
+      for (int64_t index = 0; index < shape[axis]; ++index) {
+        next.push_back(offset + index * strides[axis]);
+      }
+    }
+    offsets = std::move(next);
+  }
+  return offsets;
+}
+
+class CopierTest : public testing::TestWithParam<int64_t> {
+ protected:
+  void SetUp() override { hwy::SetSupportedTargetsForTest(GetParam()); }
+  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
+
+  int64_t draw(int64_t low, int64_t high) {
+    return std::uniform_int_distribution<int64_t>(low, high)(random_);
+  }
+  int64_t pick(const Ints& choices) { return choices[draw(0, std::ssize(choices) - 1)]; }
+
+  /// Runs a case with and without streaming, on one thread and on several, at random alignments.
+  void check(const Case& c) {
+    int64_t origin = draw(0, 63);
+    int64_t size = origin + c.element_bytes;
+    for (size_t axis = 0; axis < c.shape.size(); ++axis) {
+      const int64_t span = (c.shape[axis] - 1) * c.strides[axis];
+      size += std::abs(span);
+      origin -= std::min<int64_t>(span, 0);
+    }
+    Bytes memory(size);
+    std::generate(memory.begin(), memory.end(), std::ref(random_));
+    const uint8_t* const input = memory.data() + origin;
+
+    // Each output lies after a margin of random length, and before one unless it is the last.
+    std::vector<Bytes> expected;
+    Ints margins;
+    int64_t start = 0;
+    for (const int64_t piece_size : c.sizes) {
+      Ints shape = c.shape;
+      shape[c.axis] = piece_size;
+      Bytes bytes(margins.emplace_back(draw(0, 63)), kUntouched);
+      for (const int64_t offset : offsets_of(shape, c.strides)) {
+        const uint8_t* const element = input + (start * c.strides[c.axis] + offset);
+        bytes.insert(bytes.end(), element, element + c.element_bytes);
+      }
+      start += piece_size;
+      if (start < c.shape[c.axis]) bytes.insert(bytes.end(), 64, kUntouched);
+      expected.push_back(std::move(bytes));
+    }
+
+    const Layout layout =
+        *layout_of({c.axis, true, Pieces::listed(c.sizes)}, c.shape, c.element_bytes);
+    for (const int64_t streaming_bytes : {int64_t{0}, INT64_MAX}) {
+      const Copier copier(layout, c.axis, {c.element_bytes, c.shape, c.strides},
+                          {1, streaming_bytes});
+      for (const int64_t threads : {int64_t{1}, draw(2, 7)}) {
+        std::vector<Bytes> actual;
+        std::vector<void*> places(expected.size());
+        for (size_t index = 0; index < expected.size(); ++index) {
+          places[index] =
+              actual.emplace_back(expected[index].size(), kUntouched).data() + margins[index];
+        }
+        Backwards executor(threads);
+        copier.run(input, places.data(), executor);
+        ASSERT_TRUE(actual == expected)
+            << c.element_bytes << "-byte elements, shape " << list_text(c.shape) << ", strides "
+            << list_text(c.strides) << ", axis " << c.axis << ", sizes " << list_text(c.sizes)
+            << ", " << threads << " threads, streaming from " << streaming_bytes;
+      }
+    }
+  }
+
+  void check_rows(int64_t rows, const Ints& widths, int64_t gap = 0, int64_t direction = 1) {
+    const int64_t row = std::accumulate(widths.begin(), widths.end(), int64_t{0});
+    check({1, {rows, row}, {(row + gap) * direction, 1}, 1, widths});
+  }
+
+  std::minstd_rand random_{static_cast<uint32_t>(GetParam() % 1009)};
+
+ private:
+  static constexpr uint8_t kUntouched = 0xA5;
+};
+
+TEST_P(CopierTest, EveryNarrowWidthInEveryRow) {
+  for (int64_t row = 2; row <= 70 && !HasFailure(); ++row) {
+    for (int64_t width = 1; 2 * width <= row; ++width) {
+      check_rows(draw(1, 200), {width, row - width}, 0, pick({1, 1, -1}));
+    }
+  }
+}
+
+TEST_P(CopierTest, EveryTail) {
+  for (int64_t rows = 1; rows <= 140 && !HasFailure(); ++rows) {
+    for (const Ints& widths : {Ints{1, 1}, {1, 1, 1}, {3, 1}, {4, 4, 4, 4}, {8, 8}}) {
+      check_rows(rows, widths);
+    }
+  }
+}
+
+TEST_P(CopierTest, EveryWideWidth) {
+  for (int64_t width = 33; width <= 9000 && !HasFailure(); width += 1 + width / 200 * 37) {
+    check_rows(draw(1, 12), {width, draw(1, 2 * width)}, pick({0, 5}), pick({1, -1}));
+  }
+}
+
+TEST_P(CopierTest, ManyTilesAndPieces) {
+  for (int trial = 0; trial < 120 && !HasFailure(); ++trial) {
+    Ints widths(pick({2, 3, 4, 6, 17, 70, 300}), pick({1, 2, 3, 4, 8, 12, 16, 64}));
+    if (trial % 2 == 0) {
+      for (int64_t& width : widths) width = draw(0, 2 * width);
+      widths.back() += 1;
+    }
+    const int64_t row = std::accumulate(widths.begin(), widths.end(), int64_t{0});
+    check_rows(draw(1, 60000 / row), widths, pick({0, 0, 3}), pick({1, 1, -1}));
+  }
+}
+
+TEST_P(CopierTest, AnyStrides) {
+  for (int trial = 0; trial < 300 && !HasFailure(); ++trial) {
+    Case c{pick({1, 2, 3, 4, 8, 16}), Ints(draw(1, 5))};
+    c.axis = draw(0, std::ssize(c.shape) - 1);
+    c.sizes.resize(draw(1, 5));
+    for (int64_t& size : c.sizes) size = pick({0, 1, 1, 2, 7, 40});
+    c.sizes.back() += 1;
+    c.shape[c.axis] = std::accumulate(c.sizes.begin(), c.sizes.end(), int64_t{0});
+    int64_t room = 150000 / c.element_bytes / c.shape[c.axis];
+    for (int64_t& extent : c.shape) {
+      if (extent == 0) room /= extent = std::min(room, pick({1, 2, 3, 17, 70, 900}));
+    }
+
+    std::vector<size_t> inner_first(c.shape.size());
+    std::iota(inner_first.rbegin(), inner_first.rend(), 0);
+    if (trial % 2 == 0) std::shuffle(inner_first.begin(), inner_first.end(), random_);
+    c.strides.resize(c.shape.size());
+    int64_t stride = c.element_bytes;
+    for (const size_t axis : inner_first) {
+      stride *= pick({1, 1, 1, 1, 2});
+      c.strides[axis] = stride * pick({1, 1, 1, 1, 1, -1, -1, 0});
+      stride *= c.shape[axis];
+    }
+    check(c);
+  }
+}
+
+TEST_P(CopierTest, RowsThatOverlap) {
+  for (const int64_t stride : {-3, -1, 0, 1, 2, 5})
+    check({1, {500, 12}, {stride, 1}, 1, {1, 4, 7}});
+}
+
+INSTANTIATE_TEST_SUITE_P(, CopierTest, testing::ValuesIn(hwy::SupportedAndGeneratedTargets()),
+                         [](const auto& target) { return hwy::TargetName(target.param); });
+
+}  // namespace
+}  // namespace cleave::cpu
