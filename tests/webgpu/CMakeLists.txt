@@ -1,0 +1,7 @@
+cleave_add_test(webgpu_planner SOURCES planner_test.cpp USES cleave::webgpu_planner)
+cleave_add_test(webgpu_device SOURCES device_test.cpp USES cleave::webgpu)
+
+# Compiled natively too, for the compiler's warnings and for clang-tidy.
+add_library(wasm_exports OBJECT ${PROJECT_SOURCE_DIR}/js/wasm/exports.cpp)
+cleave_configure(wasm_exports)
+target_link_libraries(wasm_exports PRIVATE cleave::webgpu_planner)
