@@ -12,4 +12,11 @@ endfunction()
 
 cleave_add_module(_kernels
   SOURCES bindings/arrays.cpp bindings/kernels.cpp bindings/outputs.cpp bindings/sizes.cpp
+          bindings/webgpu_hook.cpp
   USES cleave::cpu Python::NumPy)
+
+if(TARGET cleave::webgpu)
+  cleave_add_module(_webgpu SOURCES bindings/webgpu_module.cpp USES cleave::webgpu)
+  set_target_properties(_webgpu PROPERTIES INSTALL_RPATH $ORIGIN)
+  install(IMPORTED_RUNTIME_ARTIFACTS Wgpu::Wgpu LIBRARY DESTINATION cleave COMPONENT python)
+endif()

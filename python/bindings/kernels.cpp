@@ -10,6 +10,7 @@
 #include "error.h"
 #include "outputs.h"
 #include "sizes.h"
+#include "webgpu_hook.h"
 
 namespace cleave::python {
 namespace {
@@ -29,9 +30,9 @@ struct Options {
 }
 
 void check(const Options& options) {
-  if (options.device != "cpu") {
+  if (options.device != "cpu" && options.device != "webgpu") {
     refuse_option(fmt::format("there is no device '{}'", options.device),
-                  "the device names the back end that copies", "use 'cpu'");
+                  "the device names the back end that copies", "use 'cpu' or 'webgpu'");
   }
   if (options.threads && *options.threads < 1) {
     refuse_option(fmt::format("threads is {}", *options.threads), "it counts the caller's thread",
@@ -67,6 +68,7 @@ void copy_bytes(const Request& request, std::span<const Array> outputs, Executor
 }
 
 void fill(const Request& request, std::span<const Array> outputs, const Options& options) {
+  if (options.device == "webgpu") return copy_on_webgpu(request, outputs);
   if (request.input.holds_references()) return copy_references(request, outputs);
   copy_bytes(request, outputs, shared_pool(static_cast<size_t>(options.threads.value_or(0))));
 }

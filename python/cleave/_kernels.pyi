@@ -8,7 +8,7 @@ class _DLPackTensor(Protocol):
 
 _Input: TypeAlias = ArrayLike | _DLPackTensor
 _Sizes: TypeAlias = Sequence[SupportsIndex] | _DLPackTensor
-_Device: TypeAlias = Literal["cpu"]
+_Device: TypeAlias = Literal["cpu", "webgpu"]
 _Output = TypeVar("_Output", bound=_DLPackTensor)
 
 @overload
