@@ -1,0 +1,62 @@
+// Times Cleave in Chromium beside onnxruntime-web and plain copies, and prints a Markdown table.
+import { readFileSync } from "node:fs";
+import { parseArgs } from "node:util";
+import { openPage } from "../tools/browser.js";
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: {
+    only: { type: "string", default: "" },
+    rounds: { type: "string", default: "7" },
+    "no-peers": { type: "boolean", default: false },
+    "show-failures": { type: "boolean", default: false },
+  },
+});
+if (positionals.length !== 1) throw new Error("name the file of workloads; `make bench-js` does");
+/** @type {(import("./page.js").Workload & { name: string })[]} */
+const workloads = JSON.parse(readFileSync(positionals[0], "utf8"));
+const options = { rounds: Number(values.rounds), withPeers: !values["no-peers"] };
+
+/** @param {(string | number | undefined)[]} cells */
+function printRow(cells) {
+  const text = cells.map((cell) =>
+    typeof cell === "number" ? cell.toPrecision(3) : (cell ?? "-"),
+  );
+  console.log(`| ${text.join(" | ")} |`);
+}
+
+/** @param {number[]} ratios */
+const geometricMean = (ratios) => ratios.reduce((a, b) => a * b ** (1 / ratios.length), 1);
+
+const { page, close } = await openPage();
+try {
+  const path = "/bench/page.js";
+  const adapter = await page.evaluate(async (path) => (await import(path)).adapter(), path);
+  console.log(`Adapter: ${adapter}. Milliseconds; medians of ${options.rounds} rounds.\n`);
+  const header = ["Workload", "Prepared", "One call", "Copy shader", "Buffer copy", "ORT"];
+  header.push("ORT JSEP", "Copy shader / prepared", "Faster ORT / one call");
+  printRow(header);
+  printRow(header.map(() => "---"));
+  const gains = [];
+  for (const workload of workloads.filter(({ name }) => new RegExp(values.only).test(name))) {
+    const { times, failures } = await page.evaluate(
+      async ({ path, workload, options }) => (await import(path)).measure(workload, options),
+      { path, workload, options },
+    );
+    const { prepared, oneCall, copyShader, bufferCopy, ort, ortJsep } = times;
+    const gain =
+      ort || ortJsep ? Math.min(ort ?? Infinity, ortJsep ?? Infinity) / oneCall : undefined;
+    if (gain) gains.push(gain);
+    const ratios = [copyShader / prepared, gain];
+    printRow([workload.name, prepared, oneCall, copyShader, bufferCopy, ort, ortJsep, ...ratios]);
+    if (values["show-failures"]) console.error(failures);
+    // A failure can leave onnxruntime unusable.
+    await page.reload();
+  }
+  if (gains.length > 0) {
+    const mean = geometricMean(gains).toPrecision(3);
+    console.log(`\nGeometric mean over the ${gains.length} that onnxruntime-web runs: ${mean}x`);
+  }
+} finally {
+  await close();
+}

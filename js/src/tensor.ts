@@ -1,0 +1,138 @@
+import { CleaveError, badArgument } from "./error.js";
+import { type Integers, integer, integers } from "./integers.js";
+
+/** Any typed array, Float16Array included where it exists. */
+export type TypedArray = ArrayBufferView & ArrayLike<number | bigint>;
+
+interface TypedArrayClass {
+  new (buffer: ArrayBuffer): TypedArray;
+  readonly BYTES_PER_ELEMENT: number;
+}
+
+// Each type's width, and the array that holds it. The first type to name an array is its default.
+const DATA_TYPES = {
+  uint8: [1, "Uint8Array"],
+  int8: [1, "Int8Array"],
+  uint16: [2, "Uint16Array"],
+  int16: [2, "Int16Array"],
+  uint32: [4, "Uint32Array"],
+  int32: [4, "Int32Array"],
+  uint64: [8, "BigUint64Array"],
+  int64: [8, "BigInt64Array"],
+  float32: [4, "Float32Array"],
+  float64: [8, "Float64Array"],
+  bool: [1, "Uint8Array"],
+  float16: [2, "Uint16Array"],
+  bfloat16: [2, "Uint16Array"],
+  complex64: [8, "Float32Array"],
+  complex128: [16, "Float64Array"],
+  float8_e4m3fn: [1, "Uint8Array"],
+  float8_e4m3fnuz: [1, "Uint8Array"],
+  float8_e5m2: [1, "Uint8Array"],
+  float8_e5m2fnuz: [1, "Uint8Array"],
+  float8_e8m0fnu: [1, "Uint8Array"],
+} as const;
+
+export type DataType = keyof typeof DATA_TYPES;
+
+const DEFAULT_TYPES = new Map<string, string>([
+  ["Float16Array", "float16"],
+  ["Uint8ClampedArray", "uint8"],
+  ...Object.entries(DATA_TYPES)
+    .map(([dtype, [, array]]) => [array, dtype] as const)
+    .reverse(),
+]);
+
+/** A dense tensor in a typed array. `dtype` defaults to the array's own type. */
+export interface CpuInput<Data extends TypedArray = TypedArray> {
+  data: Data;
+  shape: Integers;
+  dtype?: DataType;
+}
+
+/** A dense tensor that starts `offset` bytes into a buffer with the STORAGE usage. */
+export interface GpuInput {
+  buffer: GPUBuffer;
+  offset?: number;
+  shape: Integers;
+  dtype: DataType;
+}
+
+export type Input = CpuInput | GpuInput;
+
+export interface CpuTensor<Data extends TypedArray = TypedArray> {
+  data: Data;
+  shape: number[];
+  dtype: DataType;
+}
+
+export interface GpuTensor {
+  buffer: GPUBuffer;
+  offset: number;
+  byteLength: number;
+  shape: number[];
+  dtype: DataType;
+}
+
+/** An input that has been checked, with its defaults filled in. */
+export interface Source {
+  shape: number[];
+  dtype: DataType;
+  elementBytes: number;
+  /** What pieces are read back into. */
+  arrayClass: TypedArrayClass;
+  /** One of these two holds the elements. */
+  bytes?: Uint8Array;
+  buffer?: GPUBuffer;
+  offset: number;
+}
+
+/** The built-in class's name, even for a subclass or an object of another realm. */
+function tagOf(value: unknown): string {
+  return Object.prototype.toString.call(value).slice("[object ".length, -1);
+}
+
+export function checkBuffer(name: string, buffer: unknown): GPUBuffer {
+  if (typeof (buffer as GPUBuffer | undefined)?.mapAsync === "function") return buffer as GPUBuffer;
+  throw badArgument(`${name} is of type ${tagOf(buffer)}`, "a GPUBuffer");
+}
+
+function describe(dtype: string | undefined, array?: string): Omit<Source, "shape" | "offset"> {
+  if (dtype === undefined || !Object.hasOwn(DATA_TYPES, dtype)) {
+    throw badArgument(`dtype is ${dtype}`, `one of ${Object.keys(DATA_TYPES).join(", ")}`);
+  }
+  const [elementBytes, usualArray] = DATA_TYPES[dtype as DataType];
+  const arrayClass = Reflect.get(globalThis, array ?? usualArray) as TypedArrayClass;
+  if (elementBytes % arrayClass.BYTES_PER_ELEMENT !== 0) {
+    throw badArgument(`the ${dtype} data is a ${array}`, `a ${usualArray}`);
+  }
+  return { dtype: dtype as DataType, elementBytes, arrayClass };
+}
+
+export function sourceOf(input: Input): Source {
+  if (tagOf(input) !== "Object" || !("data" in input || "buffer" in input)) {
+    throw badArgument("the input is no tensor", "{ data, shape } or { buffer, shape, dtype }");
+  }
+  const shape = integers("shape", input.shape);
+  if ("buffer" in input) {
+    const buffer = checkBuffer("the input's buffer", input.buffer);
+    const offset = integer("the input's offset", input.offset ?? 0, 0);
+    return { ...describe(input.dtype), shape, buffer, offset };
+  }
+  const { data } = input;
+  const array = tagOf(data);
+  if (!DEFAULT_TYPES.has(array)) throw badArgument(`data is of type ${array}`, "a typed array");
+  const type = describe(input.dtype ?? DEFAULT_TYPES.get(array), array);
+  const size = shape.reduce((product, extent) => product * extent, type.elementBytes);
+  // The rules have a better message for a negative extent.
+  if (size !== data.byteLength && shape.every((extent) => extent >= 0)) {
+    throw new CleaveError(
+      "js.data-size",
+      `the data has ${data.byteLength} bytes, but ${type.dtype} [${shape.join(", ")}] has ${size}`,
+      "the array must hold exactly the tensor's elements",
+      "check the shape and the dtype, or pass a subarray",
+    );
+  }
+  const bytes = new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
+  return { ...type, shape, bytes, offset: 0 };
+}
