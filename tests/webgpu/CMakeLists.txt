@@ -1,5 +1,7 @@
 cleave_add_test(webgpu_planner SOURCES planner_test.cpp USES cleave::webgpu_planner)
 cleave_add_test(webgpu_device SOURCES device_test.cpp USES cleave::webgpu)
+set_tests_properties(webgpu_device PROPERTIES
+  ENVIRONMENT LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp)
 
 # Compiled natively too, for the compiler's warnings and for clang-tidy.
 add_library(wasm_exports OBJECT ${PROJECT_SOURCE_DIR}/js/wasm/exports.cpp)
