@@ -20,6 +20,8 @@ namespace cleave::cpu::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr int64_t kWidestMoved = 2 * kCacheLine;
+// From here the C library's string instructions beat vectors, which read each line they write.
+constexpr int64_t kNarrowestForMemcpy = 4 * kKiB;
 
 HWY_INLINE int64_t offset_in_line(const std::byte* address) {
   return static_cast<int64_t>(reinterpret_cast<uintptr_t>(address) % kCacheLine);
@@ -68,6 +70,10 @@ HWY_INLINE void copy_wide_runs(std::byte* to, int64_t to_stride, const std::byte
   for (int64_t run = 0; run < count; ++run) {
     std::byte* const place = to + run * to_stride;
     const std::byte* const source = from + run * from_stride;
+    if (width >= kNarrowestForMemcpy) {
+      std::memcpy(place, source, static_cast<size_t>(width));
+      continue;
+    }
     move<kCacheLine>(place, source);
     for (int64_t at = kCacheLine - offset_in_line(place); at < last; at += kCacheLine) {
       move<kCacheLine>(place + at, source + at);
@@ -82,19 +88,6 @@ inline void copy_runs(std::byte* to, int64_t to_stride, const std::byte* from, i
   with_moves(width, [&](auto size, auto twice) HWY_ATTR {
     move_runs<size, twice>(to, to_stride, from, from_stride, width, count);
   });
-}
-
-/// memcpy whose whole lines bypass the caches.
-HWY_INLINE void stream_bytes(std::byte* to, const std::byte* from, int64_t bytes) {
-  int64_t at = std::min(bytes, (kCacheLine - offset_in_line(to)) % kCacheLine);
-  if (at != 0) std::memcpy(to, from, static_cast<size_t>(at));
-  const hn::CappedTag<uint8_t, kCacheLine> d;
-  const int64_t lines_end = bytes - (bytes - at) % kCacheLine;
-  for (; at < lines_end; at += static_cast<int64_t>(hn::Lanes(d))) {
-    hn::Stream(hn::LoadU(d, reinterpret_cast<const uint8_t*>(from + at)), d,
-               reinterpret_cast<uint8_t*>(to + at));
-  }
-  if (at != bytes) std::memcpy(to + at, from + at, static_cast<size_t>(bytes - at));
 }
 
 }  // namespace cleave::cpu::HWY_NAMESPACE

@@ -1,34 +1,41 @@
 #include "cpu/row_walk.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
-
-#include "base/checked.h"
+#include <optional>
 
 namespace cleave::cpu {
 namespace {
 
-constexpr int64_t kTileBytes = 8192;
-constexpr int64_t kBurstBytes = 1024;
-constexpr int64_t kMostBurstRows = 128;
+// A tile has enough rows to give each output a burst of writes, as long as the lines that its
+// columns have in common stay in cache. Short rows come in a few pages at a time.
+constexpr int64_t kBurstBytes = 4 * kKiB;
+constexpr int64_t kMostBurstRows = 256;
+constexpr int64_t kLeastTileBytes = 4 * kKiB;
+constexpr int64_t kShuffledRows = 32;
+constexpr int64_t kPanelBytes = 64 * kKiB;
+constexpr int64_t kShortestPanelRow = 512;
+constexpr int64_t kFewestSharedRows = 12;
 
-/// Writes bytes [begin, end) of a packed column, where either may fall inside a run.
-void pack_bytes(const Gather& gather, std::byte* to, const std::byte* from, int64_t begin,
-                int64_t end) {
+/// Packs a part of a band. `begin` and `end` count bytes, and cut inside a row if it is one run.
+void pack_part(const Gather& gather, void* const* to, const std::byte* from, int64_t begin,
+               int64_t end) {
   const int64_t width = gather.width;
+  if (gather.columns > 1) return gather.pack(to, from, begin / width, end / width - begin / width);
   while (begin < end) {
-    const int64_t run = begin / width;
+    const int64_t row = begin / width;
     const int64_t within = begin % width;
-    const int64_t whole_runs = within == 0 ? (end - begin) / width : 0;
-    const int64_t bytes =
-        whole_runs > 0 ? whole_runs * width : std::min(end - begin, width - within);
-    const std::byte* const source = from + run * gather.stride + within;
-    if (whole_runs > 0) {
-      gather.pack(to + begin, source, whole_runs);
+    const int64_t whole_rows = within == 0 ? (end - begin) / width : 0;
+    if (whole_rows > 0) {
+      gather.pack(to, from, row, whole_rows);
+      begin += whole_rows * width;
     } else {
-      std::memcpy(to + begin, source, static_cast<size_t>(bytes));
+      const int64_t bytes = std::min(end - begin, width - within);
+      std::memcpy(static_cast<std::byte*>(*to) + begin, from + row * gather.stride + within,
+                  static_cast<size_t>(bytes));
+      begin += bytes;
     }
-    begin += bytes;
   }
 }
 
@@ -36,21 +43,56 @@ void pack_bytes(const Gather& gather, std::byte* to, const std::byte* from, int6
 
 RowWalk::RowWalk(const Layout& layout, int64_t row_stride, std::span<const int64_t> chosen)
     : rows_(layout.rows), row_stride_(row_stride) {
+  add_bands(layout, chosen);
+  const int64_t burst_rows = kBurstBytes * layout.pieces.count() / layout.row_bytes();
+  tile_rows_ = std::max(kLeastTileBytes / layout.row_bytes(), std::min(burst_rows, kMostBurstRows));
+  if (tile_rows_ > kShuffledRows) tile_rows_ -= tile_rows_ % kShuffledRows;
+  tile_rows_ = bands_.size() == 1 ? rows_ : std::clamp<int64_t>(tile_rows_, 1, rows_);
+  is_zigzag_ = tile_rows_ > 1 && bands_.size() > 1 && chosen.empty() &&
+               (row_stride == row_bytes_ || row_bytes_ >= kCacheLine);
+}
+
+void RowWalk::add_bands(const Layout& layout, std::span<const int64_t> chosen) {
   const size_t count = chosen.empty() ? static_cast<size_t>(layout.pieces.count()) : chosen.size();
-  columns_.reserve(count);
-  for (size_t output = 0; output < count; ++output) {
-    const int64_t piece = chosen.empty() ? static_cast<int64_t>(output) : chosen[output];
-    const int64_t width = layout.run_bytes(piece);
-    if (width == 0) continue;
-    const bool repeats = !columns_.empty() && columns_.back().gather.width == width;
-    columns_.push_back({repeats ? columns_.back().gather : Gather::choose(width, row_stride),
-                        layout.run_offset(piece), row_bytes_, output});
-    row_bytes_ += width;
+  const auto piece_of = [&](size_t output) {
+    return chosen.empty() ? static_cast<int64_t>(output) : chosen[output];
+  };
+  bands_.reserve(count);
+  for (size_t output = 0; output < count;) {
+    const int64_t piece = piece_of(output);
+    std::array<int64_t, Gather::kMostColumns> widths;
+    size_t offered = 0;
+    for (int64_t next = piece, sum = 0; next == piece_of(output + offered); ++next) {
+      const int64_t width = layout.run_bytes(next);
+      if (width == 0) break;
+      widths[offered++] = width;
+      sum += width;
+      if (offered == widths.size() || output + offered == count || sum >= Gather::kWidestShared ||
+          rows_ < kFewestSharedRows) {
+        break;
+      }
+    }
+    if (offered == 0) {
+      ++output;
+      continue;
+    }
+    const Gather gather = Gather::choose({widths.data(), offered}, row_stride_);
+    bands_.push_back({gather, layout.run_offset(piece), row_bytes_, output});
+    row_bytes_ += gather.width;
+    output += gather.columns;
   }
-  const int64_t burst_rows =
-      kBurstBytes * static_cast<int64_t>(columns_.size()) / std::max<int64_t>(row_bytes_, 1);
-  tile_rows_ = std::max(kTileBytes / layout.row_bytes(), std::min(burst_rows, kMostBurstRows));
-  tile_rows_ = std::clamp<int64_t>(tile_rows_, 1, rows_);
+}
+
+/// For a task that starts at step `step` of the tile at `row`.
+Lookahead RowWalk::lookahead_from(const std::byte* input, int64_t row, int64_t step) const {
+  const int64_t panel_bytes =
+      std::min(std::max(kPanelBytes / tile_rows_, kShortestPanelRow), row_bytes_);
+  Lookahead lookahead = panel_bytes == row_bytes_ && row_stride_ == row_bytes_
+                            ? Lookahead({1, 0, steps(), 1, steps()}, input, 0, row * row_bytes_)
+                            : Lookahead({rows_, row_stride_, row_bytes_, tile_rows_, panel_bytes},
+                                        input, row, step / std::min(tile_rows_, rows_ - row));
+  lookahead.advance(tile_rows_ * panel_bytes);
+  return lookahead;
 }
 
 void RowWalk::copy(const std::byte* input, void* const* outputs, int64_t begin, int64_t end,
@@ -58,44 +100,38 @@ void RowWalk::copy(const std::byte* input, void* const* outputs, int64_t begin, 
   const int64_t tile_bytes = tile_rows_ * row_bytes_;
   // The rows before this one are wholly this task's, so it may scribble ahead on them.
   const int64_t own_rows = end == steps() ? rows_ : end / tile_bytes * tile_rows_;
-  for (int64_t row = begin == 0 ? 0 : begin / tile_bytes * tile_rows_; row * row_bytes_ < end;
-       row += tile_rows_) {
+  int64_t row = begin == 0 ? 0 : begin / tile_bytes * tile_rows_;
+  std::optional<Lookahead> lookahead;
+  if (streaming && is_zigzag_) lookahead = lookahead_from(input, row, begin - row * row_bytes_);
+  for (; row * row_bytes_ < end; row += tile_rows_) {
     const int64_t rows = std::min(tile_rows_, rows_ - row);
     const int64_t first = begin - row * row_bytes_;
     const int64_t last = end - row * row_bytes_;
-    if (!streaming && first <= 0 && row < own_rows) {
-      const std::byte* const tile = input + row * row_stride_;
-      for (const Column& column : columns_) {
-        column.gather.pack(
-            static_cast<std::byte*>(outputs[column.output]) + row * column.gather.width,
-            tile + column.offset, rows, own_rows - row - rows);
-      }
-      continue;
+    const int64_t spare = std::max<int64_t>(own_rows - row - rows, 0);
+    auto band = bands_.begin();
+    if (first > 0) {
+      band = std::partition_point(band, bands_.end(), [&](const Band& earlier) {
+        return (earlier.position + earlier.gather.width) * rows <= first;
+      });
     }
-    auto column = std::partition_point(columns_.begin(), columns_.end(), [&](const Column& c) {
-      return (c.position + c.gather.width) * rows <= first;
-    });
-    for (; column != columns_.end() && column->position * rows < last; ++column) {
-      const int64_t start = column->position * rows;
-      const int64_t done = row * column->gather.width;
-      copy_bytes(*column, input, outputs, done + std::max<int64_t>(first - start, 0),
-                 done + std::min(last - start, rows * column->gather.width), streaming);
+    for (; band != bands_.end() && band->position * rows < last; ++band) {
+      const Gather& gather = band->gather;
+      void* const* const to = outputs + band->output;
+      const std::byte* const from = input + band->offset;
+      const int64_t size = rows * gather.width;
+      const int64_t low = std::max<int64_t>(first - band->position * rows, 0);
+      const int64_t high = std::min(last - band->position * rows, size);
+      const int64_t done = row * gather.width;
+      if (lookahead) lookahead->advance(high - low);
+      if (streaming) {
+        gather.stream(to, from, rows_, done + low, done + high);
+      } else if (high - low == size) {
+        gather.pack(to, from, row, rows, spare);
+      } else {
+        pack_part(gather, to, from, done + low, done + high);
+      }
     }
   }
-}
-
-void RowWalk::copy_bytes(const Column& column, const std::byte* input, void* const* outputs,
-                         int64_t begin, int64_t end, bool streaming) const {
-  auto* const to = static_cast<std::byte*>(outputs[column.output]);
-  const std::byte* const from = input + column.offset;
-  if (!streaming) return pack_bytes(column.gather, to, from, begin, end);
-  // Every border moves back to the start of its cache line, so that lines are written whole.
-  const int64_t size = rows_ * column.gather.width;
-  const auto border = [&](int64_t at) {
-    const auto within = static_cast<int64_t>(reinterpret_cast<uintptr_t>(to + at) % kCacheLine);
-    return at == size ? size : std::max<int64_t>(at - within, 0);
-  };
-  column.gather.stream(to, from, rows_, border(begin), border(end));
 }
 
 }  // namespace cleave::cpu

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cpu/gather.h"
+#include "cpu/lookahead.h"
 #include "split/layout.h"
 
 namespace cleave::cpu {
@@ -24,22 +25,23 @@ class RowWalk {
             bool streaming) const;
 
  private:
-  /// The runs of one piece that is not empty.
-  struct Column {
+  /// One piece that is not empty, or a few narrow neighbours.
+  struct Band {
     Gather gather;
     int64_t offset;    // In a row of the input.
-    int64_t position;  // The widths of the columns before it.
-    size_t output;
+    int64_t position;  // The widths of the bands before it.
+    size_t output;     // Of its first piece.
   };
 
-  void copy_bytes(const Column& column, const std::byte* input, void* const* outputs, int64_t begin,
-                  int64_t end, bool streaming) const;
+  void add_bands(const Layout& layout, std::span<const int64_t> chosen);
+  Lookahead lookahead_from(const std::byte* input, int64_t row, int64_t step) const;
 
-  std::vector<Column> columns_;
+  std::vector<Band> bands_;
   int64_t rows_;
   int64_t row_stride_;
-  int64_t row_bytes_ = 0;  // The widths of all columns.
+  int64_t row_bytes_ = 0;  // The widths of all bands.
   int64_t tile_rows_;
+  bool is_zigzag_;  // Whether it reads all of each tile, but not in the order of the addresses.
 };
 
 }  // namespace cleave::cpu

@@ -1,5 +1,7 @@
-// Packs many narrow runs at once: load a window of the input, pick the runs' bytes out of it with
-// one table lookup, store them. The table follows from the width and stride, so any layout works.
+// Packs many narrow runs at once: load a window of several rows, pick one column's bytes out of it
+// with a table lookup, store them. The table follows from the widths, so any layout works.
+//
+// Short rows are loaded as they lie. Of long rows, the window takes one strip each.
 #if defined(CLEAVE_CPU_SHUFFLE_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef CLEAVE_CPU_SHUFFLE_INL_H
 #undef CLEAVE_CPU_SHUFFLE_INL_H
@@ -11,125 +13,227 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdlib>
+#include <span>
 
 #include "base/checked.h"
 #include "cpu/copy-inl.h"
 #include "cpu/gather.h"
 
+#undef CLEAVE_HAS_WIDE_LOOKUP
+#define CLEAVE_HAS_WIDE_LOOKUP (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL)
+
 HWY_BEFORE_NAMESPACE();
 namespace cleave::cpu::HWY_NAMESPACE {
 
-#if HWY_TARGET == HWY_SCALAR
+// The vectors of the remaining targets are single bytes, or have no size at compile time.
+#if HWY_TARGET == HWY_SCALAR || HWY_HAVE_SCALABLE || HWY_TARGET == HWY_SVE_256 || \
+    HWY_TARGET == HWY_SVE2_128
 
-inline bool choose_shuffle(Gather& /*gather*/) { return false; }
-
-#else
-
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL
-constexpr int64_t kWindow = 128;
-constexpr int64_t kPicked = 64;
-#else
-constexpr int64_t kWindow = 32;
-constexpr int64_t kPicked = 16;
-#endif
-
-using Bytes = hn::FixedTag<uint8_t, kPicked>;
-
-/// The window's bytes at the given positions.
-HWY_INLINE hn::Vec<Bytes> pick(const std::byte* window, hn::Vec<Bytes> positions) {
-  const Bytes d;
-  const auto low = hn::LoadU(d, reinterpret_cast<const uint8_t*>(window));
-  const auto high = hn::LoadU(d, reinterpret_cast<const uint8_t*>(window + kPicked));
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL
-  // Highway 1.0 has no lookup of bytes across a whole vector.
-  return hn::Vec<Bytes>{_mm512_permutex2var_epi8(low.raw, positions.raw, high.raw)};
-#else
-  const auto is_high = hn::TestBit(positions, hn::Set(d, kPicked));
-  const auto within = hn::And(positions, hn::Set(d, kPicked - 1));
-  const auto none = hn::Set(d, 0x80);
-  return hn::Or(hn::TableLookupBytesOr0(low, hn::IfThenElse(is_high, none, within)),
-                hn::TableLookupBytesOr0(high, hn::IfThenElse(is_high, within, none)));
-#endif
+inline bool choose_shuffle(Gather& /*gather*/, std::span<const int64_t> /*widths*/) {
+  return false;
 }
 
-/// For one width: which run each packed byte belongs to, and where in the run it is.
+#else
+
+constexpr int64_t kVector = CLEAVE_HAS_WIDE_LOOKUP ? 64 : 16;
+constexpr int64_t kStrip = CLEAVE_HAS_WIDE_LOOKUP ? 16 : 8;
+constexpr int64_t kWindow = 2 * kVector;
+constexpr int64_t kWindowsAtOnce = 4;
+
+using Bytes = hn::FixedTag<uint8_t, kVector>;
+using Vector = hn::Vec<Bytes>;
+
+struct Window {
+  Vector low, high;
+};
+
+// A Picker picks the bytes at given positions out of windows.
+#if CLEAVE_HAS_WIDE_LOOKUP
+
+using Picker = Vector;
+
+HWY_INLINE Picker picker_at(Vector positions) { return positions; }
+
+HWY_INLINE Vector pick(const Window& window, Picker picker) {
+  // Highway 1.0 has no lookup of bytes across a whole vector.
+  return {_mm512_permutex2var_epi8(window.low.raw, picker.raw, window.high.raw)};
+}
+
+#else
+
+using Picker = Window;
+
+HWY_INLINE Picker picker_at(Vector positions) {
+  const Bytes d;
+  const auto is_high = hn::TestBit(positions, hn::Set(d, kVector));
+  const Vector within = hn::And(positions, hn::Set(d, kVector - 1));
+  const Vector none = hn::Set(d, 0x80);
+  return {hn::IfThenElse(is_high, none, within), hn::IfThenElse(is_high, within, none)};
+}
+
+HWY_INLINE Vector pick(const Window& window, const Picker& picker) {
+  return hn::Or(hn::TableLookupBytesOr0(window.low, picker.low),
+                hn::TableLookupBytesOr0(window.high, picker.high));
+}
+
+#endif
+
+/// For one width: which row each packed byte comes from, and where in the run it is.
 struct Origins {
-  uint8_t run[kPicked];
-  uint8_t offset[kPicked];
+  uint8_t row[kVector];
+  uint8_t offset[kVector];
 };
 
 constexpr auto kOriginsByWidth = [] {
-  std::array<Origins, kPicked / 2 + 1> table{};
+  std::array<Origins, kVector / 2 + 1> table{};
   for (size_t width = 1; width < table.size(); ++width) {
-    for (size_t at = 0; at < kPicked; ++at) {
-      table[width].run[at] = static_cast<uint8_t>(at / width);
+    for (size_t at = 0; at < kVector; ++at) {
+      table[width].row[at] = static_cast<uint8_t>(at / width);
       table[width].offset[at] = static_cast<uint8_t>(at % width);
     }
   }
   return table;
 }();
 
-/// Where each packed byte is in the window. A window starts with its first run, or ends with it if
-/// the stride is negative.
-HWY_INLINE hn::Vec<Bytes> positions_of(const Gather& gather) {
+/// For runs that lie `pitch` bytes apart in a window, the first of them at `start`.
+HWY_INLINE Picker picker_for(int64_t start, int64_t width, int64_t pitch) {
   const Bytes d;
   const hn::Repartition<uint16_t, Bytes> pairs;  // A product that is used fits in its own byte.
-  const Origins& origins = kOriginsByWidth[static_cast<size_t>(gather.width)];
-  const auto distance =
-      hn::BitCast(d, hn::Mul(hn::BitCast(pairs, hn::LoadU(d, origins.run)),
-                             hn::Set(pairs, static_cast<uint16_t>(std::abs(gather.stride)))));
-  const auto offset = hn::LoadU(d, origins.offset);
-  if (gather.stride > 0) return hn::Add(offset, distance);
-  const auto first_run = hn::Set(d, static_cast<uint8_t>(kWindow - gather.width));
-  return hn::Sub(hn::Add(first_run, offset), distance);
+  const Origins& origins = kOriginsByWidth[static_cast<size_t>(width)];
+  const Vector distance =
+      hn::BitCast(d, hn::Mul(hn::BitCast(pairs, hn::LoadU(d, origins.row)),
+                             hn::Set(pairs, static_cast<uint16_t>(std::abs(pitch)))));
+  const Vector in_first_row =
+      hn::Add(hn::LoadU(d, origins.offset), hn::Set(d, static_cast<uint8_t>(start)));
+  return picker_at(pitch > 0 ? hn::Add(in_first_row, distance) : hn::Sub(in_first_row, distance));
 }
 
-/// Each store of kStored bytes ends in bytes that the next one overwrites.
-template <size_t kStored>
-void pack_by_shuffles(const Gather& gather, std::byte* to, const std::byte* from, int64_t count,
-                      int64_t spare) {
-  const int64_t width = gather.width;
+/// Fills kBytes with kPart bytes from each of several places that lie `stride` apart.
+template <int64_t kBytes, int64_t kPart>
+HWY_INLINE auto load_parts(const std::byte* from, int64_t stride) {
+  const hn::FixedTag<uint8_t, kBytes> d;
+  if constexpr (kBytes == kPart) {
+    return hn::LoadU(d, reinterpret_cast<const uint8_t*>(from));
+  } else {
+    return hn::Combine(d, load_parts<kBytes / 2, kPart>(from + kBytes / 2 / kPart * stride, stride),
+                       load_parts<kBytes / 2, kPart>(from, stride));
+  }
+}
+
+template <size_t kBytes, typename V>
+HWY_INLINE void store_first(V bytes, std::byte* to) {
+  if constexpr (hn::MaxLanes(hn::DFromV<V>()) == kBytes) {
+    hn::StoreU(bytes, hn::DFromV<V>(), reinterpret_cast<uint8_t*>(to));
+  } else {
+    store_first<kBytes>(hn::LowerHalf(bytes), to);
+  }
+}
+
+/// Each store of kStored bytes may end in bytes that the next one overwrites.
+template <bool kByStrips, size_t kStored>
+void pack_by_shuffles(const Gather& gather, void* const* to, const std::byte* from, int64_t row,
+                      int64_t count, int64_t spare) {
+  const size_t columns = gather.columns;
   const int64_t stride = gather.stride;
-  const int64_t step = gather.runs_per_shuffle;
-  const int64_t stop = std::min(count, count + spare - gather.runs_touched + 1);
-  const int64_t lead = stride > 0 ? 0 : width - kWindow;
-  const auto positions = positions_of(gather);
-  int64_t run = 0;
-  for (; run < stop; run += step) {
-    const auto picked = pick(from + (run * stride + lead), positions);
-    auto* const place = reinterpret_cast<uint8_t*>(to + run * width);
-    const hn::FixedTag<uint8_t, kStored> d;
-    if constexpr (kStored == kPicked) {
-      hn::StoreU(picked, d, place);
-    } else if constexpr (kStored == kPicked / 2) {
-      hn::StoreU(hn::LowerHalf(picked), d, place);
-    } else {
-      hn::StoreU(hn::LowerHalf(hn::LowerHalf(picked)), d, place);
+  const int64_t step = kByStrips ? kWindow / kStrip : gather.rows_per_shuffle;
+  // What is loaded beyond the runs must lie towards the later rows, which are known to exist.
+  const int64_t lead = stride > 0 ? 0 : (kByStrips ? kStrip : kWindow) - gather.width;
+  struct Column {
+    Picker picker;
+    std::byte* output;
+    int64_t width;
+  } column_at[Gather::kMostColumns];
+  for (size_t index = 0; index < columns; ++index) {
+    const int64_t width = gather.starts[index + 1] - gather.starts[index];
+    column_at[index].picker =
+        picker_for(lead + gather.starts[index], width, kByStrips ? kStrip : stride);
+    column_at[index].output = static_cast<std::byte*>(to[index]);
+    column_at[index].width = width;
+  }
+
+  const int64_t end = row + count;
+  const int64_t stop = std::min(end, end + spare - gather.rows_touched + 1);
+  const auto shuffle = [&](auto at_once, int64_t limit) HWY_ATTR {
+    for (; row + (at_once - 1) * step < limit; row += at_once * step) {
+      Window windows[at_once];
+      for (int64_t index = 0; index < at_once; ++index) {
+        constexpr int64_t kPart = kByStrips ? kStrip : kVector;
+        const std::byte* const first = from + ((row + index * step) * stride - lead);
+        windows[index].low = load_parts<kVector, kPart>(first, stride);
+        windows[index].high = load_parts<kVector, kPart>(
+            first + (kByStrips ? kVector / kStrip * stride : kVector), stride);
+      }
+      for (size_t index = 0; index < columns; ++index) {
+        const Picker picker = column_at[index].picker;
+        const int64_t width = column_at[index].width;
+        std::byte* const place = column_at[index].output + row * width;
+        for (int64_t window = 0; window < at_once; ++window) {
+          store_first<kStored>(pick(windows[window], picker), place + window * step * width);
+        }
+      }
     }
+  };
+  constexpr std::integral_constant<int64_t, 1> kOne;
+  if (!kByStrips && row < stop) {
+    // A short first step aligns the first output's stores, and usually the others' with them.
+    const int64_t width = column_at[0].width;
+    const int64_t skew = offset_in_line(column_at[0].output + row * width) % kStored / width;
+    shuffle(kOne, row + 1);
+    if (skew < step) row -= skew;
   }
-  if (run < count) {
-    copy_runs(to + run * width, width, from + run * stride, stride, width, count - run);
+  shuffle(std::integral_constant<int64_t, kWindowsAtOnce>{}, stop);
+  shuffle(kOne, stop);
+  for (size_t index = 0; row < end && index < columns; ++index) {
+    const int64_t width = column_at[index].width;
+    copy_runs(column_at[index].output + row * width, width,
+              from + row * stride + gather.starts[index], stride, width, end - row);
   }
+}
+
+/// The narrowest store that holds the runs straddles the fewest lines.
+template <bool kByStrips>
+Gather::Routine shuffle_storing(int64_t bytes) {
+  if (bytes > kVector / 2) return pack_by_shuffles<kByStrips, kVector>;
+  if (bytes > kVector / 4) return pack_by_shuffles<kByStrips, kVector / 2>;
+  return pack_by_shuffles<kByStrips, kVector / 4>;
 }
 
 /// Sets `gather` up for shuffles, if one would move enough runs to pay.
-inline bool choose_shuffle(Gather& gather) {
-  const int64_t width = gather.width;
+inline bool choose_shuffle(Gather& gather, std::span<const int64_t> widths) {
   const int64_t distance = std::abs(gather.stride);
-  if (2 * width > kPicked || distance == 0 || distance + width > kWindow) return false;
-  const int64_t runs = std::min((kWindow - width) / distance + 1, kPicked / width);
-  if (runs < (std::has_single_bit(static_cast<uint64_t>(width)) ? 3 : 2)) return false;
+  if (distance == 0) return false;
+  const bool by_strips = distance > 3 * kStrip / 2;
+  const int64_t widest_allowed = by_strips ? kStrip / 2 : kVector / 2;
+  const int64_t room = by_strips ? kStrip : 3 * kStrip / 2;
 
-  // The narrowest store that holds the runs straddles the fewest lines.
-  gather.routine = runs * width > kPicked / 2   ? pack_by_shuffles<kPicked>
-                   : runs * width > kPicked / 4 ? pack_by_shuffles<kPicked / 2>
-                                                : pack_by_shuffles<kPicked / 4>;
-  const int64_t stored = std::max<int64_t>(
-      kPicked / 4, static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(runs * width))));
-  gather.runs_per_shuffle = static_cast<int32_t>(runs);
-  gather.runs_touched = static_cast<int32_t>(
-      std::max(ceil_div(kWindow - width, distance) + 1, ceil_div(stored, width)));
+  Gather shuffled{nullptr, 0, gather.stride, 0};
+  int64_t narrowest = kVector;
+  int64_t widest = 0;
+  for (const int64_t width : widths) {
+    if (width > widest_allowed || shuffled.width + width > room) break;
+    shuffled.width += width;
+    shuffled.starts[++shuffled.columns] = static_cast<uint8_t>(shuffled.width);
+    narrowest = std::min(narrowest, width);
+    widest = std::max(widest, width);
+  }
+  if (shuffled.columns < (by_strips ? 2 : 1)) return false;
+  int64_t rows = by_strips ? kWindow / kStrip
+                           : std::min((kWindow - shuffled.width) / distance + 1, kVector / widest);
+  // Stores that straddle cache lines cost more than the rows that are given up to avoid them.
+  if (narrowest == widest && std::has_single_bit<uint32_t>(widest)) {
+    rows = std::bit_floor<uint32_t>(rows);
+  }
+  if (rows < 3) return false;
+
+  const auto stored = std::max<int64_t>(kVector / 4, std::bit_ceil<uint32_t>(rows * widest));
+  const int64_t rows_loaded =
+      by_strips ? rows + 1 : ceil_div(kWindow - shuffled.width, distance) + 1;
+  shuffled.routine = by_strips ? shuffle_storing<true>(stored) : shuffle_storing<false>(stored);
+  shuffled.rows_per_shuffle = static_cast<uint8_t>(rows);
+  shuffled.rows_touched = static_cast<uint8_t>(std::max(rows_loaded, ceil_div(stored, narrowest)));
+  gather = shuffled;
   return true;
 }
 

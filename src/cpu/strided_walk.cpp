@@ -46,13 +46,13 @@ class Nest {
         scatter(place, runs.to_stride, source, runs.from_stride, width, runs.count);
       });
     }
-    const Gather gather = Gather::choose(width, runs.from_stride);
+    const Gather gather = Gather::choose({&width, 1}, runs.from_stride);
     const int64_t bytes = width * runs.count;
-    repeat(depth_ - 1, to, from, [&](std::byte* place, const std::byte* source) {
+    repeat(depth_ - 1, to, from, [&](void* place, const std::byte* source) {
       if (streaming && bytes >= kShortestStream) {
-        gather.stream(place, source, runs.count, 0, bytes);
+        gather.stream(&place, source, runs.count, 0, bytes);
       } else {
-        gather.pack(place, source, runs.count);
+        gather.pack(&place, source, 0, runs.count);
       }
     });
   }
