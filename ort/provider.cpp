@@ -1,0 +1,169 @@
+// The C boundary: the factory, provider and compute objects that onnxruntime calls.
+#include <fmt/format.h>
+#include <onnxruntime_cxx_api.h>
+
+#include <exception>
+#include <memory>
+#include <span>
+
+#include "claim.h"
+#include "fused_node.h"
+
+namespace cleave::ort {
+namespace {
+
+constexpr const char* kName = "CleaveExecutionProvider";
+// The oldest release that has all that the plug-in calls, whichever headers it is built with.
+constexpr uint32_t kApiVersion = 24;
+
+/// Turns an exception into a status, since none may cross into onnxruntime.
+template <typename Body>
+OrtStatus* guarded(const Body& body) noexcept {
+  try {
+    body();
+    return nullptr;
+  } catch (const Ort::Exception& error) {
+    return Ort::GetApi().CreateStatus(error.GetOrtErrorCode(), error.what());
+  } catch (const std::exception& error) {
+    return Ort::GetApi().CreateStatus(ORT_RUNTIME_EXCEPTION, error.what());
+  }
+}
+
+class NodeCompute : public OrtNodeComputeInfo {
+ public:
+  NodeCompute(const OrtGraph* group, const OrtNode* fused)
+      : OrtNodeComputeInfo{}, node_(Ort::ConstGraph(group), Ort::ConstNode(fused)) {
+    ort_version_supported = kApiVersion;
+    CreateState = [](OrtNodeComputeInfo*, OrtNodeComputeContext*, void** state) -> OrtStatus* {
+      *state = nullptr;
+      return nullptr;
+    };
+    ReleaseState = [](OrtNodeComputeInfo*, void*) {};
+    Compute = [](OrtNodeComputeInfo* self, void*, OrtKernelContext* context) {
+      return guarded([&] { static_cast<const NodeCompute*>(self)->run(context); });
+    };
+  }
+
+ private:
+  void run(OrtKernelContext* context) const {
+    const Status status = node_.run(context);
+    if (status) return;
+    Diagnostic error = status.error();
+    error.node = node_.name();
+    throw Ort::Exception(to_text(error), ORT_INVALID_ARGUMENT);
+  }
+
+  FusedNode node_;
+};
+
+OrtStatus* get_capability(OrtEp* /*self*/, const OrtGraph* graph,
+                          OrtEpGraphSupportInfo* support) noexcept {
+  return guarded([&] {
+    for (const Ort::ConstNode& node : Ort::ConstGraph(graph).GetNodes()) {
+      const std::vector<Ort::ConstNode> group = claim(node);
+      if (group.empty()) continue;
+      const std::vector<const OrtNode*> nodes(group.begin(), group.end());
+      Ort::ThrowOnError(Ort::GetEpApi().EpGraphSupportInfo_AddNodesToFuse(support, nodes.data(),
+                                                                          nodes.size(), nullptr));
+    }
+  });
+}
+
+OrtStatus* compile(OrtEp* /*self*/, const OrtGraph** groups, const OrtNode** fused, size_t count,
+                   OrtNodeComputeInfo** results, OrtNode** /*context_nodes*/) noexcept {
+  return guarded([&] {
+    std::vector<std::unique_ptr<NodeCompute>> made(count);
+    for (size_t index = 0; index < count; ++index) {
+      made[index] = std::make_unique<NodeCompute>(groups[index], fused[index]);
+    }
+    for (size_t index = 0; index < count; ++index) results[index] = made[index].release();
+  });
+}
+
+OrtEp make_provider() {
+  OrtEp provider{};
+  provider.ort_version_supported = kApiVersion;
+  provider.GetName = [](const OrtEp*) noexcept { return kName; };
+  provider.GetCapability = get_capability;
+  provider.Compile = compile;
+  provider.ReleaseNodeComputeInfos = [](OrtEp*, OrtNodeComputeInfo** made, size_t count) noexcept {
+    for (OrtNodeComputeInfo* compute : std::span(made, count))
+      delete static_cast<NodeCompute*>(compute);
+  };
+  return provider;
+}
+
+/// The first CPU. Sharing onnxruntime's own device and allocator is what spares it any copy nodes.
+OrtStatus* get_supported_devices(OrtEpFactory* factory, const OrtHardwareDevice* const* hardware,
+                                 size_t count, OrtEpDevice** devices, size_t room,
+                                 size_t* found) noexcept {
+  *found = 0;
+  for (const OrtHardwareDevice* device : std::span(hardware, count)) {
+    if (room == 0 || Ort::GetApi().HardwareDevice_Type(device) != OrtHardwareDeviceType_CPU)
+      continue;
+    OrtStatus* const error =
+        Ort::GetEpApi().CreateEpDevice(factory, device, nullptr, nullptr, devices);
+    *found = error == nullptr ? 1 : 0;
+    return error;
+  }
+  return nullptr;
+}
+
+OrtEpFactory make_factory() {
+  OrtEpFactory factory{};
+  factory.ort_version_supported = kApiVersion;
+  factory.GetName = [](const OrtEpFactory*) noexcept { return kName; };
+  factory.GetVendor = [](const OrtEpFactory*) noexcept { return "Cleave"; };
+  factory.GetVendorId = [](const OrtEpFactory*) noexcept { return uint32_t{0}; };
+  factory.GetVersion = [](const OrtEpFactory*) noexcept { return CLEAVE_VERSION; };
+  factory.GetSupportedDevices = get_supported_devices;
+  factory.CreateEp = [](OrtEpFactory*, const OrtHardwareDevice* const*,
+                        const OrtKeyValuePairs* const*, size_t, const OrtSessionOptions*,
+                        const OrtLogger*, OrtEp** provider) noexcept {
+    return guarded([&] { *provider = std::make_unique<OrtEp>(make_provider()).release(); });
+  };
+  factory.ReleaseEp = [](OrtEpFactory*, OrtEp* provider) noexcept { delete provider; };
+  factory.CreateDataTransfer = [](OrtEpFactory*,
+                                  OrtDataTransferImpl** transfer) noexcept -> OrtStatus* {
+    *transfer = nullptr;
+    return nullptr;
+  };
+  factory.IsStreamAware = [](const OrtEpFactory*) noexcept { return false; };
+  return factory;
+}
+
+Diagnostic too_old(const char* version) {
+  return {"ort.too-old", fmt::format("this is onnxruntime {}", version),
+          "the plug-in uses interfaces that appear in 1.24",
+          "upgrade to onnxruntime 1.24 or later"};
+}
+
+}  // namespace
+}  // namespace cleave::ort
+
+// NOLINTBEGIN(readability-identifier-naming): onnxruntime looks these two names up.
+#pragma GCC visibility push(default)
+extern "C" {
+
+OrtStatus* CreateEpFactories(const char* /*registered_name*/, const OrtApiBase* base,
+                             const OrtLogger* /*logger*/, OrtEpFactory** factories, size_t room,
+                             size_t* count) noexcept {
+  using namespace cleave::ort;
+  *count = 0;
+  const OrtApi* const api = base->GetApi(kApiVersion);
+  Ort::InitApi(api != nullptr ? api : base->GetApi(1));  // Any version can make a status.
+  return guarded([&] {
+    if (api == nullptr) throw Ort::Exception(to_text(too_old(base->GetVersionString())), ORT_FAIL);
+    if (room == 0) return;
+    *factories = std::make_unique<OrtEpFactory>(make_factory()).release();
+    *count = 1;
+  });
+}
+
+OrtStatus* ReleaseEpFactory(OrtEpFactory* factory) noexcept {
+  delete factory;
+  return nullptr;
+}
+}
+#pragma GCC visibility pop
+// NOLINTEND(readability-identifier-naming)
