@@ -44,7 +44,10 @@ if(CLEAVE_BUILD_TESTS)
   add_subdirectory(tests/split)
   add_subdirectory(tests/cpu)
   add_subdirectory(tests/webgpu)
+  add_subdirectory(bench/kernel)
 endif()
+
+add_subdirectory(ort)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/cleave)
 write_basic_package_version_file(cleave-config-version.cmake COMPATIBILITY SameMinorVersion)

@@ -1,0 +1,1 @@
+"""The benchmark of the CPU kernel. `make bench` runs it."""
