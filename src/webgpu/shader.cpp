@@ -96,10 +96,10 @@ struct Runs {
   reciprocal: u32,  // n * reciprocal >> 10 is n / min(run, 16), for n < 32.
 }
 
-// Each team of invocations takes its own part of a tile, and moves adjacent vectors in each step.
+// Each team of invocations takes its own part of a tile, and moves one cache line in each step.
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(global_invocation_id) id: vec3u) {
-  const TEAM = min(LANES, 16u);
+  const TEAM = min(LANES, 8u);
   if (id.x / LANES >= arrayLength(&tiles)) { return; }
   let tile = tiles[id.x / LANES];
   let run = tile.run >> GRAIN_SHIFT;
