@@ -1,0 +1,33 @@
+#pragma once
+
+#include <exception>
+#include <filesystem>
+#include <utility>
+
+#include "cleave/result.h"
+
+namespace cleave {
+
+/// How a diagnostic leaves the rewriter's recursion. The public functions return it as a Result.
+struct Refusal : std::exception {
+  explicit Refusal(Diagnostic reason) : diagnostic(std::move(reason)) {}
+  const char* what() const noexcept override { return diagnostic.what.c_str(); }
+
+  Diagnostic diagnostic;
+};
+
+/// Runs the work, and turns a Refusal or a file system error into a diagnostic about `file`.
+template <typename Outcome, typename Work>
+Outcome catch_refusal(const std::filesystem::path& file, const Work& work) {
+  try {
+    return work();
+  } catch (Refusal& refusal) {
+    if (refusal.diagnostic.file.empty()) refusal.diagnostic.file = file.string();
+    return std::move(refusal.diagnostic);
+  } catch (const std::filesystem::filesystem_error& error) {
+    return Diagnostic{"file.unreadable", "a file cannot be reached", error.code().message(),
+                      "check the path and its permissions", error.path1().string()};
+  }
+}
+
+}  // namespace cleave
