@@ -1,0 +1,249 @@
+#include "onnx/tensors.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <cstring>
+
+#include "base/checked.h"
+#include "base/text.h"
+#include "graph/refusal.h"
+#include "onnx/schema.h"
+
+namespace cleave::onnx {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "ONNX's raw data is little-endian");
+
+[[noreturn]] void refuse(const Tensor& tensor, const std::string& problem) {
+  throw Refusal({"model.bad-tensor",
+                 fmt::format("the {} tensor '{}' of shape {} {}", name_of(tensor.type), tensor.name,
+                             list_text(tensor.dims), problem),
+                 "its description and its contents must agree",
+                 "export or download the model again"});
+}
+
+void check_length(const Tensor& tensor, size_t actual, std::optional<int64_t> expected,
+                  std::string_view unit) {
+  if (expected && static_cast<int64_t>(actual) != *expected) {
+    refuse(tensor, fmt::format("holds {} {}, not {}", actual, unit, *expected));
+  }
+}
+
+int64_t parse_count(const Tensor& tensor, std::string_view key, std::string_view text) {
+  int64_t count = -1;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error != std::errc() || end != text.data() + text.size() || count < 0) {
+    refuse(tensor, fmt::format("has the external {} '{}'", key, text));
+  }
+  return count;
+}
+
+std::pair<std::string_view, std::string_view> read_entry(std::string_view encoded) {
+  std::pair<std::string_view, std::string_view> entry;
+  for (FieldReader field(encoded); field.next();) {
+    if (field.number() == entry_field::kKey) entry.first = field.bytes();
+    if (field.number() == entry_field::kValue) entry.second = field.bytes();
+  }
+  return entry;
+}
+
+ExternalData read_external(const Tensor& tensor, const std::vector<std::string_view>& entries) {
+  ExternalData external;
+  for (const std::string_view entry : entries) {
+    const auto [key, value] = read_entry(entry);
+    if (key == "location") external.location = value;
+    if (key == "offset") external.offset = parse_count(tensor, key, value);
+    if (key == "length") external.length = parse_count(tensor, key, value);
+  }
+  return external;
+}
+
+template <typename Stored, typename Number>
+void append_raw(std::vector<Number>& numbers, std::string_view bytes) {
+  for (size_t at = 0; at + sizeof(Stored) <= bytes.size(); at += sizeof(Stored)) {
+    Stored number{};
+    std::memcpy(&number, bytes.data() + at, sizeof number);
+    numbers.push_back(number);
+  }
+}
+
+void append_raw(Numbers& numbers, ElementType type, std::string_view bytes) {
+  if (type == ElementType::kFloat32) append_raw<float>(numbers.reals, bytes);
+  if (type == ElementType::kInt64) append_raw<int64_t>(numbers.integers, bytes);
+  if (type == ElementType::kInt32) append_raw<int32_t>(numbers.integers, bytes);
+  if (type == ElementType::kBool) append_raw<uint8_t>(numbers.integers, bytes);
+}
+
+Message write_made_tensor(const Tensor& tensor) {
+  Message message;
+  for (const int64_t dim : tensor.dims) message.add_integer(tensor_field::kDims, dim);
+  message.add_integer(tensor_field::kType, static_cast<int64_t>(tensor.type));
+  const auto count = static_cast<size_t>(*checked_product(tensor.dims));
+  if (tensor.type == ElementType::kString) {
+    for (size_t i = 0; i < count; ++i) message.add_text(tensor_field::kStrings, "");
+    return message;
+  }
+  const size_t width = byte_width(tensor.type);
+  std::string raw(count * width, '\0');
+  for (size_t i = 0; i < tensor.integers.size(); ++i) {
+    std::memcpy(raw.data() + i * width, &tensor.integers[i], width);
+  }
+  message.add_text(tensor_field::kRaw, raw);
+  return message;
+}
+
+Message write_sparse_tensor(const Tensor& tensor, const std::string& name,
+                            const Relocations& relocations) {
+  const Tensor& indices = *tensor.sparse_parts[1];
+  Message message;
+  message.add_message(sparse_field::kValues,
+                      write_tensor(*tensor.sparse_parts[0], name, relocations));
+  message.add_message(sparse_field::kIndices, write_tensor(indices, indices.name, relocations));
+  for (const int64_t dim : tensor.dims) message.add_integer(sparse_field::kDims, dim);
+  return message;
+}
+
+void add_entry(Message& tensor, std::string_view key, std::string_view value) {
+  Message entry;
+  entry.add_text(entry_field::kKey, key);
+  entry.add_text(entry_field::kValue, value);
+  tensor.add_message(tensor_field::kExternal, entry);
+}
+
+}  // namespace
+
+const Tensor* read_tensor(Model& model, std::string_view encoded) {
+  Tensor& tensor = model.tensors.emplace_back(Tensor{.encoded = encoded});
+  std::vector<std::string_view> entries;
+  bool is_external = false;
+  bool has_varints = false;  // Counting them would mean reading the weights.
+  size_t stored_bytes = 0;
+  for (FieldReader field(encoded); field.next();) {
+    switch (field.number()) {
+      case tensor_field::kDims:
+        field.append_integers(tensor.dims);
+        break;
+      case tensor_field::kType:
+        tensor.type = static_cast<ElementType>(field.integer());
+        break;
+      case tensor_field::kName:
+        tensor.name = field.bytes();
+        break;
+      case tensor_field::kExternal:
+        entries.push_back(field.bytes());
+        break;
+      case tensor_field::kLocation:
+        is_external = field.integer() == 1;
+        break;
+      case tensor_field::kRaw:
+      case tensor_field::kFloats:
+      case tensor_field::kDoubles:
+        stored_bytes += field.fixed_width_bytes().size();
+        break;
+      case tensor_field::kInt32s:
+      case tensor_field::kInt64s:
+      case tensor_field::kUint64s:
+        has_varints = true;
+        break;
+      default:
+        break;
+    }
+  }
+  if (std::ranges::any_of(tensor.dims, [](int64_t dim) { return dim < 0; }) ||
+      !checked_product(tensor.dims) || (byte_width(tensor.type) > 0 && !raw_size(tensor))) {
+    refuse(tensor, "has no possible size");
+  }
+  if (is_external) {
+    tensor.external = read_external(tensor, entries);
+    if (const std::optional<int64_t> length = tensor.external->length) {
+      check_length(tensor, static_cast<size_t>(*length), raw_size(tensor), "external bytes");
+    }
+  } else if (!has_varints) {
+    check_length(tensor, stored_bytes, raw_size(tensor), "bytes");
+  }
+  return &tensor;
+}
+
+const Tensor* read_sparse_tensor(Model& model, std::string_view encoded) {
+  std::string_view values;
+  std::string_view indices;
+  Tensor tensor{.encoded = encoded};
+  for (FieldReader field(encoded); field.next();) {
+    if (field.number() == sparse_field::kValues) values = field.bytes();
+    if (field.number() == sparse_field::kIndices) indices = field.bytes();
+    if (field.number() == sparse_field::kDims) field.append_integers(tensor.dims);
+  }
+  tensor.sparse_parts = {read_tensor(model, values), read_tensor(model, indices)};
+  tensor.name = tensor.sparse_parts[0]->name;
+  tensor.type = tensor.sparse_parts[0]->type;
+  return &model.tensors.emplace_back(std::move(tensor));
+}
+
+std::optional<int64_t> raw_size(const Tensor& tensor) {
+  const auto width = static_cast<int64_t>(byte_width(tensor.type));
+  return width > 0 ? checked_mul(*checked_product(tensor.dims), width) : std::nullopt;
+}
+
+bool holds_numbers(const Tensor& tensor) {
+  using enum ElementType;
+  return tensor.sparse_parts.empty() && (tensor.type == kInt64 || tensor.type == kInt32 ||
+                                         tensor.type == kBool || tensor.type == kFloat32);
+}
+
+Numbers decode_numbers(const Tensor& tensor, std::string_view external_bytes) {
+  Numbers numbers{tensor.integers, {}};
+  const int64_t count = *checked_product(tensor.dims);
+  const bool is_real = tensor.type == ElementType::kFloat32;
+  if (tensor.encoded.empty()) {
+    is_real ? numbers.reals.resize(static_cast<size_t>(count))
+            : numbers.integers.resize(static_cast<size_t>(count));
+    return numbers;
+  }
+  append_raw(numbers, tensor.type, external_bytes);
+  for (FieldReader field(tensor.encoded); !tensor.external && field.next();) {
+    if (field.number() == tensor_field::kRaw || field.number() == tensor_field::kFloats) {
+      append_raw(numbers, tensor.type, field.fixed_width_bytes());
+    } else if (field.number() == tensor_field::kInt32s || field.number() == tensor_field::kInt64s) {
+      field.append_integers(numbers.integers);
+    }
+  }
+  check_length(tensor, is_real ? numbers.reals.size() : numbers.integers.size(), count, "values");
+  for (int64_t& integer : numbers.integers) {
+    if (tensor.type == ElementType::kBool) integer = integer != 0 ? 1 : 0;
+    if (tensor.type == ElementType::kInt32) integer = static_cast<int32_t>(integer);
+  }
+  return numbers;
+}
+
+Message write_tensor(const Tensor& tensor, const std::string& name,
+                     const Relocations& relocations) {
+  if (!tensor.sparse_parts.empty()) return write_sparse_tensor(tensor, name, relocations);
+  if (tensor.encoded.empty()) return write_made_tensor(tensor);
+  const auto moved = relocations.find(&tensor);
+  const bool is_moved = moved != relocations.end();
+  const bool is_renamed = name != tensor.name;
+  Message message;
+  if (!is_moved && !is_renamed) {
+    message.add_encoded(tensor.encoded);
+    return message;
+  }
+  OpaqueFields kept;
+  for (FieldReader field(tensor.encoded); field.next();) {
+    const bool is_replaced = (is_moved && field.number() == tensor_field::kExternal) ||
+                             (is_renamed && field.number() == tensor_field::kName);
+    if (!is_replaced) field.keep_in(kept);
+  }
+  message.add_encoded(kept);
+  if (is_renamed) message.add_text(tensor_field::kName, name);
+  if (is_moved) {
+    add_entry(message, "location", moved->second.location);
+    add_entry(message, "offset", std::to_string(moved->second.offset));
+    add_entry(message, "length", std::to_string(*moved->second.length));
+  }
+  return message;
+}
+
+}  // namespace cleave::onnx

@@ -1,0 +1,116 @@
+#include "onnx/wire.h"
+
+#include <protozero/buffer_string.hpp>
+#include <protozero/varint.hpp>
+
+namespace cleave::onnx {
+namespace {
+
+using WireType = protozero::pbf_wire_type;
+
+void expect(bool holds) {
+  if (!holds) throw protozero::unknown_pbf_wire_type_exception();
+}
+
+}  // namespace
+
+bool FieldReader::next() {
+  const char* start = reader_.data().data();
+  if (!reader_.next()) return false;
+  number_ = reader_.tag();
+  type_ = reader_.wire_type();
+  if (type_ == WireType::varint) {
+    varint_ = reader_.get_uint64();
+  } else if (type_ == WireType::length_delimited) {
+    const protozero::data_view view = reader_.get_view();
+    payload_ = {view.data(), view.size()};
+  } else {
+    const char* payload = reader_.data().data();
+    reader_.skip();
+    payload_ = {payload, reader_.data().data()};
+  }
+  whole_ = {start, reader_.data().data()};
+  return true;
+}
+
+int64_t FieldReader::integer() const {
+  expect(type_ == WireType::varint);
+  return static_cast<int64_t>(varint_);
+}
+
+std::string_view FieldReader::bytes() const {
+  expect(type_ == WireType::length_delimited);
+  return payload_;
+}
+
+std::string_view FieldReader::fixed_width_bytes() const {
+  expect(type_ != WireType::varint);
+  return payload_;
+}
+
+void FieldReader::append_integers(std::vector<int64_t>& integers) const {
+  if (type_ == WireType::varint) return integers.push_back(integer());
+  const char* at = bytes().data();
+  const char* end = at + payload_.size();
+  while (at != end) integers.push_back(static_cast<int64_t>(protozero::decode_varint(&at, end)));
+}
+
+void FieldReader::keep_in(OpaqueFields& fields) const {
+  if (!fields.empty() && fields.back().data() + fields.back().size() == whole_.data()) {
+    fields.back() = {fields.back().data(), fields.back().size() + whole_.size()};
+  } else {
+    fields.push_back(whole_);
+  }
+}
+
+void Message::add_header(uint32_t field, WireType type, uint64_t value) {
+  protozero::add_varint_to_buffer(&owned_, field << 3U | static_cast<uint32_t>(type));
+  protozero::add_varint_to_buffer(&owned_, value);
+}
+
+void Message::add_integer(uint32_t field, int64_t value) {
+  add_header(field, WireType::varint, static_cast<uint64_t>(value));
+}
+
+void Message::add_text(uint32_t field, std::string_view text) {
+  add_header(field, WireType::length_delimited, text.size());
+  owned_ += text;
+}
+
+void Message::add_message(uint32_t field, const Message& message) {
+  add_header(field, WireType::length_delimited, message.size());
+  for (const Borrowed& range : message.borrowed_) {
+    borrowed_.push_back({owned_.size() + range.position, range.bytes});
+  }
+  borrowed_size_ += message.borrowed_size_;
+  owned_ += message.owned_;
+}
+
+void Message::add_encoded(std::string_view fields) {
+  constexpr size_t kShortestBorrowed = 512;
+  if (fields.size() < kShortestBorrowed) {
+    owned_ += fields;
+  } else {
+    borrowed_.push_back({owned_.size(), fields});
+    borrowed_size_ += fields.size();
+  }
+}
+
+void Message::add_encoded(const OpaqueFields& fields) {
+  for (const std::string_view range : fields) add_encoded(range);
+}
+
+std::vector<std::string_view> Message::chunks() const {
+  const std::string_view owned = owned_;
+  std::vector<std::string_view> chunks;
+  size_t position = 0;
+  for (const Borrowed& range : borrowed_) {
+    chunks.push_back(owned.substr(position, range.position - position));
+    chunks.push_back(range.bytes);
+    position = range.position;
+  }
+  chunks.push_back(owned.substr(position));
+  return chunks;
+}
+
+}  // namespace cleave::onnx

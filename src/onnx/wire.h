@@ -1,0 +1,67 @@
+// The protobuf wire format, read and written without copying long byte ranges.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <protozero/pbf_reader.hpp>
+
+#include "graph/model.h"
+
+namespace cleave::onnx {
+
+/// The current field of a message. Damage, or asking for the wrong kind of content, throws a
+/// protozero::exception.
+class FieldReader {
+ public:
+  explicit FieldReader(std::string_view message) : reader_(message.data(), message.size()) {}
+
+  bool next();
+  uint32_t number() const { return number_; }
+  int64_t integer() const;
+  std::string_view bytes() const;
+  /// The bytes of one fixed-width number, or of a packed list of them.
+  std::string_view fixed_width_bytes() const;
+  /// Appends one varint, or a packed list of them.
+  void append_integers(std::vector<int64_t>& integers) const;
+  void keep_in(OpaqueFields& fields) const;
+
+ private:
+  protozero::pbf_reader reader_;
+  uint32_t number_ = 0;
+  protozero::pbf_wire_type type_ = protozero::pbf_wire_type::unknown;
+  uint64_t varint_ = 0;
+  std::string_view payload_;
+  std::string_view whole_;
+};
+
+/// A message under construction. Long byte ranges are borrowed, and must outlive it.
+class Message {
+ public:
+  void add_integer(uint32_t field, int64_t value);
+  /// Copies the text.
+  void add_text(uint32_t field, std::string_view text);
+  void add_message(uint32_t field, const Message& message);
+  void add_encoded(std::string_view fields);
+  void add_encoded(const OpaqueFields& fields);
+
+  size_t size() const { return owned_.size() + borrowed_size_; }
+  /// The encoding, in order. The views last until the message changes.
+  std::vector<std::string_view> chunks() const;
+
+ private:
+  struct Borrowed {
+    size_t position;  // In `owned_`.
+    std::string_view bytes;
+  };
+
+  void add_header(uint32_t field, protozero::pbf_wire_type type, uint64_t value);
+
+  std::string owned_;
+  std::vector<Borrowed> borrowed_;
+  size_t borrowed_size_ = 0;
+};
+
+}  // namespace cleave::onnx

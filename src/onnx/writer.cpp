@@ -1,0 +1,140 @@
+#include "onnx/writer.h"
+
+#include "onnx/schema.h"
+#include "onnx/types.h"
+
+namespace cleave::onnx {
+namespace {
+
+using Kind = Attribute::Kind;
+
+void add_unless_empty(Message& message, uint32_t field, const std::string& text) {
+  if (!text.empty()) message.add_text(field, text);
+}
+
+uint32_t field_for(const Tensor& tensor, Kind kind) {
+  if (tensor.sparse_parts.empty()) {
+    return kind == Kind::kTensors ? attribute_field::kTensors : attribute_field::kTensor;
+  }
+  return kind == Kind::kSparseTensors ? attribute_field::kSparseTensors
+                                      : attribute_field::kSparseTensor;
+}
+
+void add_ports(Message& graph, uint32_t field, const std::vector<Port>& ports) {
+  for (const auto& [value, declaration] : ports) {
+    Message message;
+    message.add_text(value_info_field::kName, value->name);
+    if (!declaration->encoded_type.empty()) {
+      message.add_text(value_info_field::kType, declaration->encoded_type);
+    } else if (declaration->type.is_tensor()) {
+      message.add_message(value_info_field::kType, write_tensor_type(declaration->type));
+    }
+    message.add_encoded(declaration->opaque);
+    graph.add_message(field, message);
+  }
+}
+
+class Writer {
+ public:
+  explicit Writer(const Relocations& relocations) : relocations_(relocations) {}
+
+  Message write(const Graph& graph) const {
+    Message message;
+    for (const Node* node : graph.nodes) message.add_message(graph_field::kNode, write(*node));
+    add_unless_empty(message, graph_field::kName, graph.name);
+    for (const Initializer& initializer : graph.initializers) {
+      const Tensor& tensor = *initializer.value->initializer;
+      message.add_message(
+          tensor.sparse_parts.empty() ? graph_field::kInitializer : graph_field::kSparseInitializer,
+          write_tensor(tensor, initializer.value->name, relocations_));
+    }
+    add_ports(message, graph_field::kInput, graph.inputs);
+    add_ports(message, graph_field::kOutput, graph.outputs);
+    add_ports(message, graph_field::kValueInfo, graph.annotations);
+    message.add_encoded(graph.opaque);
+    return message;
+  }
+
+  /// A function's name, inputs and outputs never change, so they are among its opaque fields.
+  Message write(const Function& function) const {
+    Message message;
+    message.add_encoded(function.body->opaque);
+    for (const Node* node : function.body->nodes) {
+      message.add_message(function_field::kNode, write(*node));
+    }
+    for (const Attribute* attribute : function.defaults) {
+      message.add_message(function_field::kDefault, write(*attribute));
+    }
+    add_ports(message, function_field::kValueInfo, function.body->annotations);
+    return message;
+  }
+
+ private:
+  Message write(const Node& node) const {
+    Message message;
+    const auto add_names = [&](uint32_t field, const std::vector<Value*>& values) {
+      for (const Value* value : values) {
+        message.add_text(field, value ? std::string_view(value->name) : "");
+      }
+    };
+    message.add_encoded(node.opaque);
+    add_names(node_field::kInput, node.inputs);
+    add_names(node_field::kOutput, node.outputs);
+    add_unless_empty(message, node_field::kName, node.name);
+    add_unless_empty(message, node_field::kOp, node.op);
+    for (const Attribute* attribute : node.attributes) {
+      message.add_message(node_field::kAttribute, write(*attribute));
+    }
+    add_unless_empty(message, node_field::kDomain, node.domain);
+    add_unless_empty(message, node_field::kOverload, node.overload);
+    return message;
+  }
+
+  Message write(const Attribute& attribute) const {
+    Message message;
+    message.add_text(attribute_field::kName, attribute.name);
+    for (const Tensor* tensor : attribute.tensors) {
+      message.add_message(field_for(*tensor, attribute.kind),
+                          write_tensor(*tensor, tensor->name, relocations_));
+    }
+    for (const Graph* graph : attribute.graphs) {
+      message.add_message(
+          attribute.kind == Kind::kGraphs ? attribute_field::kGraphs : attribute_field::kGraph,
+          write(*graph));
+    }
+    if (!attribute.opaque.empty()) {
+      message.add_encoded(attribute.opaque);
+      return message;
+    }
+    if (attribute.kind == Kind::kInt) message.add_integer(attribute_field::kInt, attribute.integer);
+    for (const int64_t integer : attribute.integers) {
+      message.add_integer(attribute_field::kInts, integer);
+    }
+    message.add_integer(attribute_field::kKind, static_cast<int64_t>(attribute.kind));
+    return message;
+  }
+
+  const Relocations& relocations_;
+};
+
+}  // namespace
+
+Message write_model(const Model& model, const Relocations& relocations) {
+  const Writer writer(relocations);
+  Message message;
+  message.add_encoded(model.opaque);
+  for (const auto& [domain, version] : model.added_opsets) {
+    Message opset;
+    opset.add_text(opset_field::kDomain, domain);
+    opset.add_integer(opset_field::kVersion, version);
+    message.add_message(model_field::kOpset, opset);
+  }
+  for (const Function& function : model.functions) {
+    message.add_message(model_field::kFunction, writer.write(function));
+  }
+  // Last, so that a file cut short anywhere fails to parse.
+  message.add_message(model_field::kGraph, writer.write(*model.graph));
+  return message;
+}
+
+}  // namespace cleave::onnx
