@@ -1,0 +1,71 @@
+#include "facts/rule.h"
+
+#include <fmt/format.h>
+
+#include "cleave/rules.h"
+
+namespace cleave {
+
+void Site::set_output(size_t output, ElementType type, const std::optional<Shape>& shape) {
+  if (output >= outputs.size()) return;
+  outputs[output].type = type;
+  outputs[output].shape = shape;
+}
+
+std::string_view Site::text(std::string_view attribute, std::string_view otherwise) const {
+  const Attribute* found = node.find(attribute);
+  return found ? found->text : otherwise;
+}
+
+std::optional<std::vector<int64_t>> Site::list(std::string_view attribute, size_t input) const {
+  if (const Attribute* found = node.find(attribute)) return found->integers;
+  return has(input) ? inference.integers(node.input(input)) : std::vector<int64_t>{};
+}
+
+size_t Site::axis(int64_t axis, size_t rank) const {
+  const Result<size_t> resolved = resolve_axis(axis, rank);
+  if (!resolved) throw Contradiction{fmt::format("{}: {}", node.op, resolved.error().what)};
+  return *resolved;
+}
+
+std::optional<size_t> Site::length_of(size_t input) const {
+  if (in(input).rank() != 1) return std::nullopt;
+  const std::optional<int64_t> length = in(input).shape->front().constant();
+  if (!length || static_cast<size_t>(*length) > kHighestRank) return std::nullopt;
+  return static_cast<size_t>(*length);
+}
+
+Shape Site::unknown(size_t rank) const {
+  Shape shape;
+  while (shape.size() < rank) shape.push_back(unknown());
+  return shape;
+}
+
+std::optional<Shape> Site::shape_in(size_t input) const {
+  if (in(input).contents) return in(input).contents;
+  const std::optional<size_t> rank = length_of(input);
+  return rank ? std::optional(unknown(*rank)) : std::nullopt;
+}
+
+Dim Site::same(Dim a, Dim b) const {
+  if (a.constant() && b.constant() && a != b) {
+    throw Contradiction{
+        fmt::format("{}: the extents {} and {} differ", node.op, a.offset, b.offset)};
+  }
+  return b.constant() || dims.level(b) < dims.level(a) ? b : a;
+}
+
+std::optional<Shape> Site::broadcast(const std::optional<Shape>& a,
+                                     const std::optional<Shape>& b) const {
+  if (!a || !b) return std::nullopt;
+  Shape result = a->size() >= b->size() ? *a : *b;
+  for (size_t back = 1; back <= std::min(a->size(), b->size()); ++back) {
+    const Dim left = (*a)[a->size() - back];
+    const Dim right = (*b)[b->size() - back];
+    const bool must_match = left.constant() && right.constant() && left != 1 && right != 1;
+    result[result.size() - back] = must_match ? same(left, right) : dims.broadcast(left, right);
+  }
+  return result;
+}
+
+}  // namespace cleave
