@@ -1,0 +1,28 @@
+// What the subcommands share. Each one adds itself to the program and sets the exit status.
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <string>
+#include <string_view>
+
+#include "cleave/diagnostic.h"
+
+namespace cleave::cli {
+
+enum class Exit {
+  kDone = 0,
+  kIncomplete = 1,  ///< A valid model, but something remains or differs.
+  kRefused = 2,     ///< Bad input or usage; nothing is written.
+};
+
+void add_lower_commands(CLI::App& app, Exit& exit);
+void add_targets_command(CLI::App& app);
+
+/// Whether the stream is a terminal and NO_COLOR is not set.
+bool wants_colour(FILE* stream);
+/// Prints the error for a person and, if asked, as JSON on standard output too.
+Exit refuse(const Diagnostic& error, bool as_json = false);
+/// Redraws one line on standard error, if that is a terminal. No text clears it.
+void show_progress(std::string_view text);
+
+}  // namespace cleave::cli

@@ -1,0 +1,104 @@
+// `cleave lower`, and `cleave check`, which is the same without writing.
+#include "cleave/lower.h"
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <memory>
+
+#include "command.h"
+
+namespace cleave::cli {
+namespace {
+
+struct Arguments {
+  std::string input;
+  std::string output;
+  LowerOptions options;
+  bool as_json = false;
+};
+
+void add_assignments(CLI::App& command, const std::string& flag,
+                     std::map<std::string, int64_t>& numbers, const std::string& help) {
+  const auto store = [flag, &numbers](const std::vector<std::string>& assignments) {
+    for (const std::string& text : assignments) {
+      const size_t sign = text.rfind('=');
+      const char* end = text.data() + text.size();
+      int64_t number = 0;
+      const auto parsed = std::from_chars(text.data() + sign + 1, end, number);
+      if (sign == std::string::npos || parsed.ec != std::errc() || parsed.ptr != end) {
+        throw CLI::ValidationError(flag,
+                                   fmt::format("expected NAME=N, such as batch=1, not '{}'", text));
+      }
+      numbers[text.substr(0, sign)] = number;
+    }
+  };
+  command.add_option_function<std::vector<std::string>>(flag, store, help)
+      ->type_name("NAME=N")
+      ->allow_extra_args(false);
+}
+
+void add_options(CLI::App& command, Arguments& arguments) {
+  LowerOptions& options = arguments.options;
+  command.add_option("IN", arguments.input, "The model")->required()->type_name("FILE");
+  command.add_option("--target", options.target, "Fit an engine's limits; see `cleave targets`")
+      ->type_name("NAME");
+  command.add_flag("--flatten-io", options.flatten_io,
+                   "Replace list inputs and outputs with tensors");
+  add_assignments(command, "--length", options.lengths, "The length of a list input or output");
+  add_assignments(command, "--dim", options.dims, "Pin a symbolic dimension");
+  command
+      .add_option_function<std::string>(
+          "--keepdims",
+          [&options](const std::string& name) {
+            options.keepdims = name == "spec" ? Keepdims::kSpec : Keepdims::kOnnxruntime;
+          },
+          "Whose reading of keepdims=0 with a scalar split of 1")
+      ->check(CLI::IsMember({"spec", "onnxruntime"}))
+      ->type_name("");
+  command.add_option("--max-unroll", options.max_unroll, "The most trips to unroll for a target")
+      ->type_name("N")
+      ->capture_default_str();
+  command.add_flag("--json", arguments.as_json, "Print the report as JSON");
+}
+
+Exit run(const Arguments& arguments, bool writes) {
+  const Result<Lowered> lowered = lower_file(arguments.input, arguments.options);
+  if (!lowered) return refuse(lowered.error(), arguments.as_json);
+  if (writes) {
+    const Status saved = lowered->save(arguments.output, [](int64_t done, int64_t total) {
+      show_progress(fmt::format("writing {} of {} MB", done >> 20, total >> 20));
+    });
+    show_progress("");
+    if (!saved) return refuse(saved.error(), arguments.as_json);
+  }
+  const Report& report = lowered->report();
+  FILE* stream = arguments.output == "/dev/stdout" ? stderr : stdout;
+  fmt::print(stream, "{}",
+             arguments.as_json ? to_json(report) + "\n" : to_text(report, wants_colour(stream)));
+  return report.is_complete() ? Exit::kDone : Exit::kIncomplete;
+}
+
+}  // namespace
+
+void add_lower_commands(CLI::App& app, Exit& exit) {
+  const auto arguments = std::make_shared<Arguments>();
+  CLI::App* lower = app.add_subcommand("lower", "Write the model without its sequences");
+  lower->add_option("-o,--output", arguments->output, "Where to write; may be IN itself")
+      ->required()
+      ->type_name("FILE");
+  add_options(*lower, *arguments);
+  lower->footer(
+      "Examples:\n"
+      "  cleave lower model.onnx -o lowered.onnx\n"
+      "  cleave lower model.onnx -o lowered.onnx --target tvm --dim batch=1 --dim seq=128\n"
+      "  cleave lower decoder.onnx -o lowered.onnx --flatten-io --length past=24");
+  lower->callback([arguments, &exit] { exit = run(*arguments, true); });
+
+  CLI::App* check = app.add_subcommand("check", "Report what `lower` would do, and write nothing");
+  add_options(*check, *arguments);
+  check->footer("Example:\n  cleave check model.onnx --target webgpu");
+  check->callback([arguments, &exit] { exit = run(*arguments, false); });
+}
+
+}  // namespace cleave::cli

@@ -1,0 +1,32 @@
+#include <csignal>
+#include <new>
+
+#include "command.h"
+
+int main(int argc, char** argv) {
+  using namespace cleave::cli;
+  // Past a limit on file size, fail the write and clean up instead of dying.
+  std::signal(SIGXFSZ, SIG_IGN);
+
+  CLI::App app("Removes sequences from ONNX models, and keeps their results.", "cleave");
+  app.set_version_flag("--version", "cleave " CLEAVE_VERSION);
+  app.require_subcommand(0, 1);
+  Exit exit = Exit::kDone;
+  add_lower_commands(app, exit);
+  add_targets_command(app);
+  app.footer(
+      "Examples:\n"
+      "  cleave check model.onnx                 see what lowering would do\n"
+      "  cleave lower model.onnx -o lowered.onnx\n\n"
+      "Exit status: 0 done; 1 something remains or differs; 2 bad input, and nothing is written.");
+  try {
+    app.parse(argc, argv);
+    if (app.get_subcommands().empty()) throw CLI::RequiredError::Subcommand(1);
+  } catch (const CLI::ParseError& error) {
+    exit = app.exit(error) == 0 ? Exit::kDone : Exit::kRefused;
+  } catch (const std::bad_alloc&) {
+    exit = refuse({"limit.memory", "there is not enough memory", "the model's graph is held in it",
+                   "raise the limit on memory, or use a larger machine"});
+  }
+  return static_cast<int>(exit);
+}

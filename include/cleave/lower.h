@@ -1,0 +1,64 @@
+// The rewriter: turns an ONNX model into one without sequences that gives the same results.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "cleave/report.h"
+#include "cleave/result.h"
+
+namespace cleave {
+
+/// What keepdims=0 means beside a scalar `split` of 1, where the spec and onnxruntime disagree.
+enum class Keepdims {
+  kByProducer,   ///< As onnxruntime for PyTorch's exports; in other models such a node stays.
+  kSpec,         ///< The axis is kept.
+  kOnnxruntime,  ///< The axis is dropped.
+};
+
+struct LowerOptions {
+  std::string target = "onnx";               ///< A name from `targets()`.
+  bool flatten_io = false;                   ///< Replaces list inputs and outputs with tensors.
+  std::map<std::string, int64_t> lengths{};  ///< Lengths of list inputs and outputs, by name.
+  std::map<std::string, int64_t> dims{};     ///< Extents for symbolic dimensions of the inputs.
+  Keepdims keepdims = Keepdims::kByProducer;
+  int64_t max_unroll = 256;  ///< The most trips of a loop that is unrolled to meet the target.
+};
+
+/// Told how many bytes of a long copy are done.
+using Progress = std::function<void(int64_t done, int64_t total)>;
+
+namespace onnx {
+class Document;
+}
+
+/// A lowered model. Its weights are still in the input, which must not change while it lives.
+class Lowered {
+ public:
+  Lowered(std::shared_ptr<const onnx::Document> document, Report report)
+      : document_(std::move(document)), report_(std::move(report)) {}
+
+  const Report& report() const { return report_; }
+  /// Replaces the file atomically; it may be the input. External weights are copied along when the
+  /// path is in another folder.
+  Status save(const std::filesystem::path& path, const Progress& progress = {}) const;
+  /// The model's bytes. External weights keep the locations that they have in the input.
+  std::string serialize() const;
+
+ private:
+  std::shared_ptr<const onnx::Document> document_;
+  Report report_;
+};
+
+/// Lowers all that can be lowered; the report lists what remains. Refuses an invalid model.
+Result<Lowered> lower_file(const std::filesystem::path& path, const LowerOptions& options = {});
+/// The same for a serialized model, which must outlive the result.
+Result<Lowered> lower_bytes(std::string_view bytes, const LowerOptions& options = {});
+
+}  // namespace cleave

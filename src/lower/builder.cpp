@@ -1,0 +1,201 @@
+#include "lower/builder.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace cleave::lower {
+
+Builder::Builder(Workspace& workspace)
+    : workspace_(workspace), graph_(workspace.model.graphs.emplace_back()) {}
+
+Builder::Builder(Builder& parent, Nesting nesting) : Builder(parent.workspace_) {
+  parent_ = &parent;
+  depth_ = parent.depth_ + (nesting == Nesting::kLoop ? 1 : 0);
+}
+
+Value* Builder::new_value(std::string_view role) {
+  const Node* source = workspace_.source;
+  const Value* named = source && !source->outputs.empty() ? source->outputs.front() : nullptr;
+  Value* value = workspace_.model.add_value(
+      graph_, named ? fmt::format("{}/{}", named->name, role) : std::string(role));
+  value->name_is_hint = true;
+  workspace_.touched.insert(value);
+  return value;
+}
+
+Node Builder::new_node(std::string_view op, std::vector<Value*> inputs,
+                       const std::vector<Setting>& settings) {
+  Node node{.op = std::string(op), .name_is_hint = true, .inputs = std::move(inputs)};
+  if (workspace_.source && !workspace_.source->name.empty()) {
+    node.name = fmt::format("{}/{}", workspace_.source->name, op);
+  }
+  for (const Setting& setting : settings) {
+    Attribute& attribute = workspace_.model.attributes.emplace_back();
+    attribute.name = setting.name;
+    attribute.kind = setting.is_list ? Attribute::Kind::kInts : Attribute::Kind::kInt;
+    if (setting.is_list) {
+      attribute.integers = setting.integers;
+    } else {
+      attribute.integer = setting.integers.front();
+    }
+    node.attributes.push_back(&attribute);
+  }
+  return node;
+}
+
+Node& Builder::append(Node node) {
+  if (workspace_.model.nodes.size() >= workspace_.node_limit) {
+    throw Refusal({"limit.nodes",
+                   fmt::format("lowering would make more than {} nodes", workspace_.node_limit),
+                   "the model's functions or loops multiply out far beyond its own size",
+                   "simplify how they nest"});
+  }
+  Node& added = workspace_.model.nodes.emplace_back(std::move(node));
+  added.graph = &graph_;
+  graph_.nodes.push_back(&added);
+  for (Value* output : added.outputs) {
+    if (output) output->producer = &added;
+  }
+  return added;
+}
+
+void Builder::describe(Value* value, Facts facts) {
+  workspace_.facts.set(value, std::move(facts));
+  note_origins(value);
+}
+
+std::optional<std::string> Builder::infer(const Node& node) {
+  std::optional<std::string> contradiction = workspace_.facts.infer(node, opset(), depth_);
+  for (Value* output : node.outputs) {
+    if (output) note_origins(output);
+  }
+  return contradiction;
+}
+
+Value* Builder::assume(Value* value, const Shape& shape) {
+  Facts known = facts(value);
+  if (value->graph != &graph_ || !value->name_is_hint) return value;
+  if (known.rank() != shape.size()) known.shape = shape;
+  for (size_t i = 0; i < shape.size(); ++i) {
+    if (!(*known.shape)[i].constant()) (*known.shape)[i] = shape[i];
+  }
+  describe(value, std::move(known));
+  return value;
+}
+
+void Builder::note_origins(Value* value) {
+  const auto note = [&](const std::optional<std::vector<Dim>>& list, bool is_content) {
+    for (int64_t i = 0; list && i < std::ssize(*list); ++i) {
+      const Dim dim = (*list)[static_cast<size_t>(i)];
+      if (!dim.constant() &&
+          origins_.try_emplace(dim.sum, Origin{value, i, is_content, dim.offset}).second) {
+        origin_order_.push_back(dim.sum);
+      }
+    }
+  };
+  const Facts& known = facts(value);
+  note(known.shape, false);
+  if (known.type == ElementType::kInt64) note(known.contents, true);
+}
+
+const Builder::Origin* Builder::origin_of(Dim dim) const {
+  if (const Origin* outer = parent_ ? parent_->origin_of(dim) : nullptr) return outer;
+  const auto found = origins_.find(dim.sum);
+  return found == origins_.end() ? nullptr : &found->second;
+}
+
+void Builder::forget_origins(size_t first) {
+  for (; origin_order_.size() > first; origin_order_.pop_back())
+    origins_.erase(origin_order_.back());
+}
+
+bool Builder::is_our_constant(const Value* value) const {
+  const Tensor* tensor = facts(value).constant;
+  return tensor && tensor->encoded.empty() && value->producer && value->producer->is("Constant");
+}
+
+Value* Builder::localize(Value* value) {
+  if (!value || value->graph == &graph_ || !is_our_constant(value)) return value;
+  const Tensor& tensor = *facts(value).constant;
+  return constant(tensor.type, tensor.dims, tensor.integers);
+}
+
+Value* Builder::constant(ElementType type, std::vector<int64_t> dims,
+                         std::vector<int64_t> contents) {
+  if (std::ranges::count(contents, 0) == std::ssize(contents)) contents.clear();
+  Value*& value = constants_[{type, dims, contents}];
+  if (value) return value;
+  return value = constant(workspace_.model.tensors.emplace_back(
+             Tensor{.type = type, .dims = std::move(dims), .integers = std::move(contents)}));
+}
+
+Value* Builder::constant(const Tensor& tensor) {
+  Value*& value = tensors_[&tensor];
+  if (value) return value;
+  value = new_value("constant");
+  const bool is_sparse = !tensor.sparse_parts.empty();
+  Node node = new_node("Constant", {});
+  node.outputs = {value};
+  node.attributes = {&workspace_.model.attributes.emplace_back(
+      Attribute{.name = is_sparse ? "sparse_value" : "value",
+                .kind = is_sparse ? Attribute::Kind::kSparseTensor : Attribute::Kind::kTensor,
+                .tensors = {&tensor}})};
+  infer(append(std::move(node)));
+  return value;
+}
+
+std::vector<Value*> Builder::op_with_outputs(std::string_view op, std::vector<Value*> inputs,
+                                             const std::vector<Setting>& settings, size_t outputs) {
+  for (Value*& input : inputs) input = localize(input);
+  Node node = new_node(op, std::move(inputs), settings);
+  for (size_t i = 0; i < outputs; ++i) {
+    node.outputs.push_back(new_value(outputs == 1 ? std::string(op) : std::to_string(i)));
+  }
+  const Node& added = append(std::move(node));
+  if (std::optional<std::string> contradiction = infer(added)) {
+    throw CertainFailure({"sequence.shape-mismatch",
+                          fmt::format("the elements do not fit together ({})", *contradiction),
+                          "the node fails in every run",
+                          "check the axis and the elements' shapes"});
+  }
+  return added.outputs;
+}
+
+Value* Builder::op(std::string_view op, std::vector<Value*> inputs, std::vector<Setting> settings) {
+  for (Value*& input : inputs) input = localize(input);
+  OpKey key{op, inputs, settings};
+  for (const Builder* scope = this; scope; scope = scope->parent_) {
+    if (const auto found = scope->emitted_.find(key); found != scope->emitted_.end()) {
+      return found->second;
+    }
+  }
+  Value* result = op_with_outputs(op, std::move(inputs), settings, 1).front();
+  const Facts& known = facts(result);
+  if (known.contents) {
+    if (std::optional<std::vector<int64_t>> contents = workspace_.facts.integers(result)) {
+      const std::vector<int64_t> dims(known.shape->size(), std::ssize(*contents));
+      result = constant(known.type, dims, std::move(*contents));
+    }
+  }
+  return emitted_[std::move(key)] = result;
+}
+
+Value* Builder::add_output(Value* value) {
+  value = localize(value);
+  const bool is_passed_through = !value->producer && workspace_.touched.contains(value);
+  if (value->graph != &graph_ || value->is_output || is_passed_through) {
+    value = op_with_outputs("Identity", {value}, {}, 1).front();
+  }
+  value->is_output = true;
+  return value;
+}
+
+Builder& Builder::outermost(const std::vector<Value*>& values) {
+  const auto is_here = [&](const Value* value) {
+    return value->graph == &graph_ && !is_our_constant(value);
+  };
+  return !parent_ || std::ranges::any_of(values, is_here) ? *this : parent_->outermost(values);
+}
+
+}  // namespace cleave::lower

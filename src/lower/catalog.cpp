@@ -1,0 +1,82 @@
+#include "lower/catalog.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "facts/inference.h"
+#include "graph/refusal.h"
+
+namespace cleave::lower {
+namespace {
+
+constexpr int kMaxCallDepth = 256;
+
+void add_to(Catalog::Summary& total, const Catalog::Summary& part) {
+  total.nodes += part.nodes;
+  total.call_depth = std::max(total.call_depth, part.call_depth);
+  total.has_sequences |= part.has_sequences;
+  total.has_seeded_randomness |= part.has_seeded_randomness;
+}
+
+[[noreturn]] void refuse_depth(const Graph& graph) {
+  throw Refusal({"limit.call-depth",
+                 fmt::format("calls and subgraphs around '{}' nest more than {} deep", graph.name,
+                             kMaxCallDepth),
+                 "a function that calls itself, directly or not, never ends; ONNX forbids it",
+                 "replace the recursion with a Loop"});
+}
+
+}  // namespace
+
+bool is_sequence_op(const Node& node) {
+  constexpr std::string_view kOps[] = {"SplitToSequence",   "ConcatFromSequence", "SequenceAt",
+                                       "SequenceConstruct", "SequenceEmpty",      "SequenceErase",
+                                       "SequenceInsert",    "SequenceLength",     "SequenceMap"};
+  if (node.is("Optional")) {
+    const Attribute* type = node.find("type");
+    return type && type->type && type->type->is_sequence && !node.input(0);
+  }
+  return node.is_standard() && std::ranges::find(kOps, node.op) != std::end(kOps);
+}
+
+Catalog::Catalog(const Model& model) {
+  for (const Function& function : model.functions) {
+    functions_.try_emplace({function.domain, function.body->name, function.overload}, &function);
+  }
+  summarize(*model.graph, 0);
+  for (const Function& function : model.functions) {
+    summarize(*function.body, 0);
+    for (const Attribute* attribute : function.defaults) {
+      for (const Graph* graph : attribute->graphs) summarize(*graph, 0);
+    }
+  }
+}
+
+const Function* Catalog::callee(const Node& node) const {
+  if (functions_.empty()) return nullptr;
+  const auto found = functions_.find({node.domain, node.op, node.overload});
+  return found == functions_.end() ? nullptr : found->second;
+}
+
+Catalog::Summary Catalog::summary(const Node& node) const {
+  Summary total{1, 0, is_sequence_op(node), is_random(node) && node.find("seed")};
+  for (const Graph* subgraph : node.subgraphs()) add_to(total, summary(*subgraph));
+  if (const Function* function = callee(node)) add_to(total, summary(*function->body));
+  return total;
+}
+
+void Catalog::summarize(const Graph& graph, int call_depth) {
+  if (summaries_.contains(&graph)) return;
+  if (call_depth > kMaxCallDepth) refuse_depth(graph);
+  Summary total;
+  for (const Node* node : graph.nodes) {
+    for (const Graph* subgraph : node->subgraphs()) summarize(*subgraph, call_depth + 1);
+    if (const Function* function = callee(*node)) summarize(*function->body, call_depth + 1);
+    add_to(total, summary(*node));
+  }
+  if (++total.call_depth > kMaxCallDepth) refuse_depth(graph);
+  summaries_[&graph] = total;
+}
+
+}  // namespace cleave::lower

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "lower/forms.h"
+
+namespace cleave::lower {
+
+/// The list that a SplitToSequence gives; `node` has lowered inputs. With `unbinds`, a scalar
+/// `split` is taken to be 1 and the axis is dropped. `readers` is how many nodes read the result.
+List cut_into_list(Builder& b, const Node& node, bool unbinds, size_t readers);
+
+/// Throws the refusal of a split rule: as a plain Refusal if no input could make the node valid.
+void require_valid(Builder& b, const Node& node, const Status& status);
+
+}  // namespace cleave::lower

@@ -1,0 +1,65 @@
+// The tensors that stand for a sequence. docs/lowering.md shows each form at work.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <variant>
+#include <vector>
+
+#include "lower/builder.h"
+#include "lower/elements.h"
+
+namespace cleave::lower {
+
+/// A table of shapes of differing or unknown rank is this wide, with -1 after each shape.
+constexpr int64_t kMixedRankWidth = 32;
+
+/// One tensor for each element.
+struct Slots {
+  ElementType type = ElementType::kUndefined;
+  Builder* home = nullptr;  ///< Where it was made, and so where converting it is safe.
+  /// Shared until it is edited, so that a chain of edits takes linear time.
+  std::shared_ptr<std::deque<Value*>> items = std::make_shared<std::deque<Value*>>();
+
+  std::deque<Value*>& edit();
+};
+
+/// Any number of elements, joined along `layout.axis` of `data`.
+///   Stack:  the axis is an extra one, and each element is one step of it.
+///   Slices: `sizes` gives each element's extent on the axis.
+///   Packed: as Slices of the flattened elements, and each row of `shapes` is an element's shape.
+/// While there are no elements, the other extents of `data` may be anything: a loop that never
+/// ran cannot know them.
+struct Joined {
+  Layout layout;
+  Elements elements;
+  Builder* home = nullptr;
+  Value* data = nullptr;
+  Value* sizes = nullptr;
+  Value* shapes = nullptr;
+  // These two only last until a cut is edited.
+  Value* chunk = nullptr;                               ///< The size of every element but the last.
+  std::shared_ptr<const std::vector<Value*>> pieces{};  ///< `data`, split, if the length is known.
+};
+
+using List = std::variant<Slots, Joined>;
+
+Slots slots_of(Builder& b, const std::vector<Value*>& items,
+               ElementType type = ElementType::kUndefined);
+/// Whether it is Slots without any.
+bool is_surely_empty(const List& list);
+Form form_of(const List& list);
+ElementType type_of(const List& list);
+Elements elements_of(Builder& b, const List& list);
+Value* length_of(Builder& b, const List& list);
+Dim known_length(Builder& b, const List& list);
+
+/// The tensors of a list, and a list like another one but made of the given tensors.
+std::vector<Value*> tensors_of(const List& list);
+List with_tensors(Builder& b, const List& like, const std::vector<Value*>& tensors);
+/// The axis along which the tensor at this index of `tensors_of` grows with the list.
+inline int64_t axis_of_tensor(const Joined& list, size_t index) {
+  return index == 0 ? list.layout.axis : 0;
+}
+
+}  // namespace cleave::lower

@@ -1,0 +1,32 @@
+// Loop and SequenceMap, which differ only in where their trips come from.
+#pragma once
+
+#include <functional>
+
+#include "lower/lowering.h"
+
+namespace cleave::lower {
+
+struct LoopSource {
+  const Node& node;
+  const Graph& body;
+  bool is_map = false;  ///< If so, the body's ports are not the loop's.
+  Value* trips = nullptr;
+  Value* condition = nullptr;
+  Bindings initial{};
+  /// One trip: from (counter, condition, carried...) to (condition, carried..., scanned...).
+  std::function<Bindings(Builder&, Bindings, Placement, const Demands&)> run{};
+};
+
+/// The node's results, from a Loop that carries tensors.
+Bindings lower_rolled(Lowering& lowering, Builder& b, const LoopSource& source);
+
+/// The node's results, from one copy of the body for each trip; nothing if the number of trips is
+/// not known or passes a limit.
+std::optional<Bindings> lower_unrolled(Lowering& lowering, Builder& b, const LoopSource& source,
+                                       int64_t most_trips, size_t most_nodes);
+
+/// The shape of the counter or the condition: onnxruntime follows a body that declares it as [1].
+std::vector<int64_t> control_shape(const LoopSource& source, size_t input);
+
+}  // namespace cleave::lower

@@ -1,0 +1,38 @@
+#include "cleave/lower.h"
+
+#include "graph/refusal.h"
+#include "lower/lower_model.h"
+#include "onnx/document.h"
+
+namespace cleave {
+namespace {
+
+template <typename Source>
+Lowered lower_document(const Source& source, const LowerOptions& options) {
+  auto document = std::make_shared<onnx::Document>(source);
+  const TensorReader reader = [&](const Tensor& tensor) { return document->read_numbers(tensor); };
+  lower::Outcome outcome = lower::lower_model(document->model(), reader, options);
+  if (outcome.is_changed) document->mark_changed();
+  return {std::move(document), std::move(outcome.report)};
+}
+
+}  // namespace
+
+Result<Lowered> lower_file(const std::filesystem::path& path, const LowerOptions& options) {
+  return catch_refusal<Result<Lowered>>(path, [&] { return lower_document(path, options); });
+}
+
+Result<Lowered> lower_bytes(std::string_view bytes, const LowerOptions& options) {
+  return catch_refusal<Result<Lowered>>({}, [&] { return lower_document(bytes, options); });
+}
+
+Status Lowered::save(const std::filesystem::path& path, const Progress& progress) const {
+  return catch_refusal<Status>(path, [&] {
+    document_->save(path, progress);
+    return Status();
+  });
+}
+
+std::string Lowered::serialize() const { return document_->serialize(); }
+
+}  // namespace cleave
