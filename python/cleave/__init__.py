@@ -2,5 +2,15 @@
 
 from cleave._error import Error
 from cleave._kernels import release_cached_memory, split, split_to_sequence
+from cleave._lower import Lowered, lower
+from cleave._report import Report
 
-__all__ = ["Error", "release_cached_memory", "split", "split_to_sequence"]
+__all__ = [
+    "Error",
+    "Lowered",
+    "Report",
+    "lower",
+    "release_cached_memory",
+    "split",
+    "split_to_sequence",
+]

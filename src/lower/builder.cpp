@@ -123,6 +123,7 @@ Value* Builder::localize(Value* value) {
 
 Value* Builder::constant(ElementType type, std::vector<int64_t> dims,
                          std::vector<int64_t> contents) {
+  if (type == ElementType::kUndefined) throw UnknownType{};
   if (std::ranges::count(contents, 0) == std::ssize(contents)) contents.clear();
   Value*& value = constants_[{type, dims, contents}];
   if (value) return value;

@@ -21,6 +21,9 @@ struct CertainFailure : Refusal {
   using Refusal::Refusal;
 };
 
+/// Thrown when a list needs an empty tensor, but only an unknown operator knows of what type.
+struct UnknownType {};
+
 /// What all the builders of one model share.
 struct Workspace {
   Model& model;

@@ -10,10 +10,10 @@
 namespace cleave::lower {
 namespace {
 
-/// One of a list's tensors, scanned. `counts` says how much of each trip's part is not padding.
+/// One of a list's tensors, scanned. If it is padded, `shapes` holds each trip's real shape.
 struct ScannedTensor {
   Value* stacked;
-  Value* counts;
+  Value* shapes;
   int64_t axis;
 };
 
@@ -24,9 +24,10 @@ Value* in_trip_order(Builder& b, Value* stacked, bool in_reverse) {
 Value* join_trips(Builder& b, const ScannedTensor& scanned, bool in_reverse) {
   Value* stacked = in_trip_order(b, scanned.stacked, in_reverse);
   Value* joined = merge_axes(b, move_axis(b, stacked, 0, scanned.axis), scanned.axis);
-  if (!scanned.counts) return joined;
+  if (!scanned.shapes) return joined;
+  Value* counts = gather(b, scanned.shapes, scanned.axis, 1);
   Value* steps = range(b, extent_of(b, stacked, scanned.axis + 1));
-  Value* is_real = less(b, steps, in_trip_order(b, scanned.counts, in_reverse));
+  Value* is_real = less(b, steps, in_trip_order(b, counts, in_reverse));
   return gather(b, joined, flatten(b, b.op("NonZero", {flatten(b, is_real)})), scanned.axis);
 }
 
@@ -67,9 +68,7 @@ class Collector {
       const Dim extent =
           (*body_.facts(tensors[i]).shape)[static_cast<size_t>(axis_of_tensor(part, i))];
       limits.push_back(is_steady(extent) ? nullptr : limit_of(extent));
-      if (!is_steady(extent) &&
-          (!limits.back() || body_.facts(tensors[i]).type == ElementType::kUndefined))
-        return nullptr;
+      if (!is_steady(extent) && !limits.back()) return nullptr;
     }
     std::vector<ScannedTensor> scanned;
     for (size_t i = 0; i < tensors.size(); ++i) {
@@ -153,8 +152,8 @@ class Collector {
         zeros(body_, body_.facts(tensor).type, concat(body_.outermost(extents), extents));
     Value* padded =
         body_.assume(slice(body_, concat(body_, {tensor, padding}, axis), axis, 0, limit), shape);
-    return {loop_.scan(padded, shape, {}),
-            loop_.scan(extent_of(body_, tensor, axis), std::nullopt, {}), axis};
+    return {loop_.scan(padded, shape, {}), loop_.scan(shape_of(body_, tensor), std::nullopt, {}),
+            axis};
   }
 
   LoopBuilder& loop_;
@@ -183,8 +182,10 @@ std::function<List()> collect(LoopBuilder& loop, const List& added, bool in_reve
     return [&outer = loop.outer(), type = type_of(added)] { return slots_of(outer, {}, type); };
   }
   Collector collector(loop, added, in_reverse, demand);
-  if (!loop.body().target().scan_outputs) {
-    note_growth(loop.body(), sequence, "the target has no scan outputs");
+  if (!loop.body().target().scan_outputs || may_be_strings(type_of(added))) {
+    note_growth(loop.body(), sequence,
+                may_be_strings(type_of(added)) ? "onnxruntime loses strings in a scan output"
+                                               : "the target has no scan outputs");
     return collector.as_growing();
   }
   if (std::function<List()> result = collector.as_one_scan()) return result;

@@ -46,6 +46,12 @@ void join_slots(Builder& b, const Slots& slots, Joined& joined) {
   joined.sizes = stacks ? nullptr : concat(b, std::move(sizes));
 }
 
+/// With no elements, 0.
+Value* first_size(Builder& b, const Joined& list) {
+  if (list.chunk) return min(b, list.chunk, extent_of(b, list.data, list.layout.axis));
+  return gather(b, concat(b, {list.sizes, list_constant(b, {0})}), 0);
+}
+
 /// The data of a Stack or of Slices of equal size, as a stack along `axis`.
 Value* stacked(Builder& b, const Joined& list, int64_t axis) {
   Value* data = list.data;
@@ -53,9 +59,8 @@ Value* stacked(Builder& b, const Joined& list, int64_t axis) {
   if (list.layout.form == Form::kSlices) {
     Value* length = length_of(b, list);
     const Extent& extent = (*list.elements.axes)[static_cast<size_t>(from)];
-    Value* size = !extent.is_ragged && extent.dim.constant()
-                      ? list_constant(b, {extent.dim.offset})
-                      : div(b, extent_of(b, data, from), max(b, length, 1));
+    Value* size = !extent.is_ragged && extent.dim.constant() ? list_constant(b, {extent.dim.offset})
+                                                             : first_size(b, list);
     data = reshape(b, data, replace_extent(b, shape_of(b, data), from, concat(b, {length, size})));
   }
   return move_axis(b, data, from, axis);

@@ -4,7 +4,11 @@ namespace cleave::lower {
 namespace {
 
 bool is_left_alone(Builder& b, const Value* value, const Declaration* original) {
-  return original && (!b.workspace().touched.contains(value) || !original->type.is_tensor());
+  if (!original) return false;
+  const StoredType& type = original->type;
+  const bool may_be_tensor =
+      !type.is_sequence && !type.is_optional && type.content != StoredType::Content::kOther;
+  return !may_be_tensor || !b.workspace().touched.contains(value);
 }
 
 const Declaration* reconcile(Builder& b, const Value* value, const Declaration& original,
@@ -64,8 +68,8 @@ const Declaration* declare_input(Builder& b, const Value* value, const Declarati
 
 const Declaration* declare_output(Builder& b, const Value* value, const Declaration* original) {
   if (is_left_alone(b, value, original)) return original;
-  if (original) return reconcile(b, value, *original, false);
-  return add_declaration(b, type_from_facts(b, value, false), nullptr);
+  if (original && original->type.shape) return reconcile(b, value, *original, false);
+  return add_declaration(b, type_from_facts(b, value, b.is_main()), original);
 }
 
 const Declaration* declare_inner(Builder& b, const Value* value, const Declaration& original) {

@@ -195,7 +195,12 @@ class Interface {
     } else if (const auto input = flat_inputs_.find(port.value); input != flat_inputs_.end()) {
       outputs.insert(outputs.end(), input->second.begin(), input->second.end());
     } else {
-      flatten_output(port, *sequence);
+      try {
+        flatten_output(port, *sequence);
+      } catch (const UnknownType&) {
+        lowering_.kept.keep_untyped({.outputs = {port.value}});
+        throw Restart{};
+      }
     }
   }
 

@@ -22,8 +22,18 @@ const Value* sequence_of(const Node& node) {
   return makes_one ? at(node.outputs, 0) : node.input(0);
 }
 
+Diagnostic untyped_reason(const Value& sequence) {
+  return {"stays.unknown-type", fmt::format("the element type of '{}' is unknown", sequence.name),
+          "its tensors can only be made with a type, and the model stores none",
+          "declare the types that custom operators give, as value_info"};
+}
+
 Diagnostic interface_reason(const Port& port, std::string_view side) {
-  if (port.declaration->type.content != StoredType::Content::kTensor) {
+  const StoredType& type = port.declaration->type;
+  if (type.content != StoredType::Content::kOther && type.element == ElementType::kUndefined) {
+    return untyped_reason(*port.value);
+  }
+  if (type.content == StoredType::Content::kOther) {
     return {"stays.not-tensors",
             fmt::format("the {} '{}' is a list of something other than tensors", side,
                         port.value->name),
@@ -59,7 +69,7 @@ KeptSequences::KeptSequences(const Model& model, const Catalog& catalog, bool fl
     for (const Port& port : is_input ? model.graph->inputs : model.graph->outputs) {
       const StoredType& type = port.declaration->type;
       if (type.is_sequence) is_sequence_[root(port.value)] = true;
-      const bool can_flatten = type.content != StoredType::Content::kOther && flattens_interface;
+      const bool can_flatten = type.element != ElementType::kUndefined && flattens_interface;
       if (is_sequence(port.value) && !type.is_tensor() && !can_flatten) {
         keep(port.value, interface_reason(port, is_input ? "input" : "output"));
       }
@@ -84,6 +94,17 @@ void KeptSequences::keep_for(const Value* value, const Node& unknown) {
         fmt::format("{} {} '{}'", op, value->producer == &unknown ? "makes" : "reads", value->name),
         "Cleave does not know what that operator does with a sequence",
         "export it as standard operators, or as a local function"});
+}
+
+bool KeptSequences::keep_untyped(const Node& node) {
+  const size_t before = size();
+  for (const std::vector<Value*>* values : {&node.inputs, &node.outputs}) {
+    for (const Value* value : *values) {
+      if (!value || !is_sequence(value)) continue;
+      keep(value, untyped_reason(*value));
+    }
+  }
+  return size() > before;
 }
 
 size_t KeptSequences::root(const Value* value) const {

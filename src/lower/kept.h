@@ -19,6 +19,8 @@ class KeptSequences {
   const Diagnostic* reason(const Value* value) const;
   void keep(const Value* value, Diagnostic reason);
   void keep_for(const Value* value, const Node& unknown);
+  /// Keeps the sequences that the node reads or makes, and says whether any was not kept yet.
+  bool keep_untyped(const Node& node);
   /// Whether the model shows that the value is a sequence.
   bool is_sequence(const Value* value) const { return is_sequence_[root(value)]; }
   size_t size() const { return reasons_.size(); }

@@ -50,7 +50,9 @@ Value* slice_at(Builder& b, const Joined& list, Value* position) {
   Builder& home = *list.home;
   const int64_t axis = list.layout.axis;
   const std::optional<int64_t> index = b.facts().integer(position);
-  if (list.chunk && index >= 0 && b.facts(list.data).shape) {
+  // Otherwise the start is looked up, so that a position past the end fails as it did before.
+  const bool needs_no_lookup = known_length(b, list).constant() || !b.target().runtime_sizes;
+  if (list.chunk && index >= 0 && needs_no_lookup) {
     Value* start = mul(b, list.chunk, *index);
     return slice(b, list.data, axis, start, add(b, start, list.chunk));
   }
@@ -139,6 +141,10 @@ Value* element_at(Builder& b, const List& list, Value* position) {
 List insert_element(Builder& b, List list, Value* element, Value* position,
                     const std::optional<Demand>& demand) {
   check_type(type_of(list), b.facts(element).type);
+  if (Facts facts = b.facts(element); facts.type == ElementType::kUndefined) {
+    facts.type = type_of(list);
+    b.facts().set(element, std::move(facts));
+  }
   const Dim length = known_length(b, list);
   const bool is_at_back = !position || length == 0 || b.facts(position).scalar() == length;
   std::optional<int64_t> index =

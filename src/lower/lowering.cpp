@@ -119,6 +119,9 @@ void Lowering::lower_node(Builder& b, const Node& node) {
   } catch (Refusal& refusal) {
     if (refusal.diagnostic.node.empty()) refusal.diagnostic.node = path_of(node);
     throw;
+  } catch (const UnknownType&) {
+    if (!kept.keep_untyped(node)) throw;
+    throw Restart{};
   }
   // Letting go of a list lets its next edit work in place.
   for (const std::vector<Value*>* operands : {&node.inputs, &node.captures}) {
@@ -284,7 +287,8 @@ void Lowering::copy_node(Builder& b, Node head, const Node& original) {
   std::optional<std::string> contradiction = b.infer(append_copy(b, std::move(head), original));
   // A sequence can hide shapes that make a subgraph ill-typed. Left in, it would stop the model
   // from loading now that they show.
-  if (contradiction && !b.is_main() && is_involved(original)) {
+  if (contradiction && !b.is_main() &&
+      (is_involved(original) || catalog.summary(*original.graph).has_sequences)) {
     throw CertainFailure({"model.shape-mismatch", *std::move(contradiction),
                           "the node fails in every run", "check the shapes of its inputs"});
   }

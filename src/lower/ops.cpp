@@ -101,6 +101,17 @@ Value* reshape_to_any(Builder& b, Value* tensor, Value* shape) {
   return b.op("Reshape", {tensor, shape}, {{"allowzero", 1}});
 }
 
+/// onnxruntime's Gather copies only the first string of each block.
+Value* gather_strings(Builder& b, Value* tensor, Value* indices, int64_t axis) {
+  if (b.facts(indices).rank() == 0) {
+    Value* start = as_index(b, indices);
+    Value* end = where(b, equal(b, start, -1), kEnd, add(b, start, 1));
+    return squeeze(b, slice(b, tensor, axis, start, end), axis);
+  }
+  Value* rows = b.op("GatherND", {move_axis(b, tensor, axis, 0), unsqueeze(b, indices, 1)});
+  return move_axis(b, rows, 0, axis);
+}
+
 }  // namespace
 
 Value* list_constant(Builder& b, std::vector<int64_t> values) {
@@ -227,6 +238,9 @@ Value* reverse(Builder& b, Value* tensor) {
 }
 
 Value* gather(Builder& b, Value* tensor, Operand indices, int64_t axis) {
+  if (may_be_strings(b.facts(tensor).type) && b.facts(tensor).rank() != 1) {
+    return gather_strings(b, tensor, indices.in(b), axis);
+  }
   return b.op("Gather", {tensor, indices.in(b)}, {{"axis", axis}});
 }
 

@@ -13,6 +13,11 @@ namespace cleave::lower {
 /// As a Slice bound: up to the end of the axis.
 constexpr int64_t kEnd = std::numeric_limits<int64_t>::max();
 
+/// Strings need detours, since onnxruntime's Gather and scan outputs lose them without an error.
+inline bool may_be_strings(ElementType type) {
+  return type == ElementType::kString || type == ElementType::kUndefined;
+}
+
 /// A tensor, or a number that stands for a constant of shape [1].
 class Operand {
  public:
@@ -67,6 +72,7 @@ Value* value_of(Builder& b, Dim dim);
 Value* concat(Builder& b, std::vector<Value*> parts, int64_t axis = 0);
 Value* slice(Builder& b, Value* tensor, int64_t axis, Operand start, Operand end);
 Value* reverse(Builder& b, Value* tensor);
+/// The indices are a scalar or a list; a list requires a known rank.
 Value* gather(Builder& b, Value* tensor, Operand indices, int64_t axis = 0);
 Value* unsqueeze(Builder& b, Value* tensor, int64_t axis);
 Value* squeeze(Builder& b, Value* tensor, int64_t axis);

@@ -132,11 +132,19 @@ void pack_cut(Builder& b, const Joined& cut, Joined& packed) {
   packed.data = flatten(b, data);
 }
 
-/// The first element's shape. With no elements, zeros.
+/// The first element's shape. With no elements, 0 for each extent that is not fixed.
 Value* first_shape(Builder& b, const Joined& packed) {
   Value* spare = b.constant(kInt64, {1, width_of(packed.layout)});
-  return without_padding(b, packed,
-                         gather(b, concat(b, {packed.shapes, spare}), scalar_constant(b, 0)));
+  Value* shape = without_padding(
+      b, packed, gather(b, concat(b, {packed.shapes, spare}), scalar_constant(b, 0)));
+  if (packed.elements.rank() < 1 || !packed.layout.rank) return shape;
+  std::vector<Value*> extents;
+  for (const Extent& extent : *packed.elements.axes) {
+    const bool is_fixed = !extent.is_ragged && extent.dim.constant();
+    extents.push_back(is_fixed ? list_constant(b, {extent.dim.offset})
+                               : gather(b, shape, std::ssize(extents)));
+  }
+  return concat(b, std::move(extents));
 }
 
 }  // namespace

@@ -1,0 +1,63 @@
+// cleave._rewriter: the C++ rewriter, for python/cleave/_lower.py.
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/string.h>
+
+#include "cleave/lower.h"
+#include "error.h"
+
+namespace cleave::python {
+namespace {
+
+namespace nb = nanobind;
+
+template <typename Work>
+auto without_gil(const Work& work) {
+  const nb::gil_scoped_release released;
+  return work();
+}
+
+Lowered from_file(const std::filesystem::path& path, const LowerOptions& options) {
+  return unwrap(without_gil([&] { return lower_file(path, options); }));
+}
+
+Lowered from_bytes(const nb::bytes& bytes, const LowerOptions& options) {
+  const std::string_view view(bytes.c_str(), bytes.size());
+  return unwrap(without_gil([&] { return lower_bytes(view, options); }));
+}
+
+void save(const Lowered& lowered, const std::filesystem::path& path) {
+  unwrap(without_gil([&] { return lowered.save(path); }));
+}
+
+nb::bytes serialize(const Lowered& lowered) {
+  const std::string bytes = without_gil([&] { return lowered.serialize(); });
+  return nb::bytes(bytes.data(), bytes.size());
+}
+
+}  // namespace
+
+NB_MODULE(_rewriter, module) {
+  nb::enum_<Keepdims>(module, "Keepdims")
+      .value("by_producer", Keepdims::kByProducer)
+      .value("spec", Keepdims::kSpec)
+      .value("onnxruntime", Keepdims::kOnnxruntime);
+  nb::class_<LowerOptions>(module, "LowerOptions")
+      .def(nb::init<>())
+      .def_rw("target", &LowerOptions::target)
+      .def_rw("flatten_io", &LowerOptions::flatten_io)
+      .def_rw("lengths", &LowerOptions::lengths)
+      .def_rw("dims", &LowerOptions::dims)
+      .def_rw("keepdims", &LowerOptions::keepdims)
+      .def_rw("max_unroll", &LowerOptions::max_unroll);
+  nb::class_<Lowered>(module, "Lowered")
+      .def("report_text", [](const Lowered& lowered) { return to_text(lowered.report()); })
+      .def("report_json", [](const Lowered& lowered) { return to_json(lowered.report()); })
+      .def("save", save)
+      .def("serialize", serialize);
+  module.def("lower_file", from_file);
+  module.def("lower_bytes", from_bytes, nb::keep_alive<0, 1>());
+}
+
+}  // namespace cleave::python

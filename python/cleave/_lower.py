@@ -1,0 +1,107 @@
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypedDict, TypeVar, Unpack, overload
+
+from cleave import _rewriter
+from cleave._report import Report
+
+if TYPE_CHECKING:
+    import onnx
+
+FilePath = str | os.PathLike[str]
+Model = TypeVar("Model")
+
+
+class Options(TypedDict, total=False):
+    """The options of `cleave lower`."""
+
+    target: str
+    flatten_io: bool
+    length: Mapping[str, int]
+    dim: Mapping[str, int]
+    keepdims: Literal["spec", "onnxruntime"] | None
+    max_unroll: int
+
+
+class Lowered(Generic[Model]):
+    """A lowered model and its report."""
+
+    def __init__(self, load: Callable[[], Model], report: Report) -> None:
+        self._load = load
+        self.report = report
+
+    @cached_property
+    def model(self) -> Model:
+        """Bytes if bytes were given, or else an onnx.ModelProto, which is loaded on first use."""
+        return self._load()
+
+
+def native_options(options: Options) -> _rewriter.LowerOptions:
+    if unknown := options.keys() - Options.__annotations__.keys():
+        raise TypeError(f"unknown options {sorted(unknown)}; use {list(Options.__annotations__)}")
+    keepdims = options.get("keepdims")
+    if keepdims not in (None, "spec", "onnxruntime"):
+        raise ValueError(f"keepdims is {keepdims!r}; use 'spec' or 'onnxruntime'")
+    native = _rewriter.LowerOptions()
+    native.target = options.get("target") or native.target
+    native.flatten_io = bool(options.get("flatten_io"))
+    native.lengths = dict(options.get("length") or {})
+    native.dims = dict(options.get("dim") or {})
+    native.keepdims = _rewriter.Keepdims[keepdims or "by_producer"]
+    native.max_unroll = options.get("max_unroll", native.max_unroll)
+    return native
+
+
+def path_or_bytes(model: FilePath | bytes | onnx.ModelProto) -> Path | bytes:
+    if isinstance(model, str | os.PathLike):
+        return Path(model)
+    if isinstance(model, bytes | bytearray | memoryview):
+        return bytes(model)
+    if not hasattr(model, "SerializeToString"):
+        raise TypeError(f"a model is a path, bytes or an onnx.ModelProto, not {type(model)}")
+    return bytes(model.SerializeToString())
+
+
+def parse(encoded: bytes, weights_folder: Path | None) -> onnx.ModelProto:
+    import onnx
+
+    model = onnx.load_model_from_string(encoded)
+    if weights_folder:
+        onnx.load_external_data_for_model(model, str(weights_folder))
+    return model
+
+
+@overload
+def lower(
+    model: bytes, output: FilePath | None = None, **options: Unpack[Options]
+) -> Lowered[bytes]: ...
+@overload
+def lower(
+    model: FilePath | onnx.ModelProto, output: FilePath | None = None, **options: Unpack[Options]
+) -> Lowered[onnx.ModelProto]: ...
+def lower(
+    model: FilePath | bytes | onnx.ModelProto,
+    output: FilePath | None = None,
+    **options: Unpack[Options],
+) -> Lowered[Any]:
+    """Remove the sequences from a model, and write it to `output` if that is given.
+
+    An invalid model raises `cleave.Error`. A valid one never does: `report.complete` says whether
+    anything remains. A ModelProto that is passed in is left as it is.
+    """
+    source = path_or_bytes(model)
+    if isinstance(source, Path):
+        lowered = _rewriter.lower_file(source, native_options(options))
+    else:
+        lowered = _rewriter.lower_bytes(source, native_options(options))
+    if output is not None:
+        lowered.save(Path(output))
+    report = Report.parse(lowered.report_json(), lowered.report_text())
+    if isinstance(model, bytes | bytearray | memoryview):
+        return Lowered(lowered.serialize, report)
+    folder = source.absolute().parent if isinstance(source, Path) else None
+    return Lowered(lambda: parse(lowered.serialize(), folder), report)

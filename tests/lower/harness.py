@@ -1,0 +1,124 @@
+"""Lowers models, and runs the results in onnxruntime with lists in and out."""
+
+import numpy as np
+import onnx
+import onnxruntime
+
+import cleave
+
+SEQUENCE_OPS = {"SplitToSequence", "ConcatFromSequence"} | {
+    f"Sequence{name}" for name in ("At", "Construct", "Empty", "Erase", "Insert", "Length", "Map")
+}
+Level = onnxruntime.GraphOptimizationLevel
+
+
+def parse(text, opset=18, producer="", ir_version=10):
+    imports = f'["": {opset}, "local": 1, "custom": 1]'
+    header = f'<ir_version: {ir_version}, opset_import: {imports}, producer_name: "{producer}">'
+    return onnx.parser.parse_model(header + text)
+
+
+def graphs_of(graph):
+    yield graph
+    for node in graph.node:
+        for attribute in node.attribute:
+            if attribute.HasField("g"):
+                yield from graphs_of(attribute.g)
+
+
+def nodes_of(model):
+    roots = [model.graph, *model.functions]
+    return [node for root in roots for graph in graphs_of(root) for node in graph.node]
+
+
+def ops_of(model):
+    return [node.op_type for node in nodes_of(model) if node.op_type != "Constant"]
+
+
+def session(model, level=Level.ORT_DISABLE_ALL):
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = level
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else model
+    return onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
+
+
+def flatten(values, ports):
+    """Spells lists as --flatten-io does. None is an absent optional."""
+    by_name = {port.name: port for port in ports}
+    flat = {}
+    for name, value in values.items():
+        if f"{name}.present" in by_name:
+            flat[f"{name}.present"] = np.array(value is not None)
+            value = value or []
+        if name in by_name or not isinstance(value, list):
+            flat[name] = value
+        elif f"{name}.data" in by_name:
+            data, shapes = (
+                by_name[f"{name}.{part}"].type.tensor_type for part in ("data", "shapes")
+            )
+            nothing = np.empty(0, onnx.helper.tensor_dtype_to_np_dtype(data.elem_type))
+            flat[f"{name}.data"] = np.concatenate([nothing, *(item.ravel() for item in value)])
+            rank = max((item.ndim for item in value), default=shapes.shape.dim[1].dim_value)
+            rows = [item.shape + (-1,) * (rank - item.ndim) for item in value]
+            flat[f"{name}.shapes"] = np.array(rows, np.int64).reshape(len(value), rank)
+        else:
+            flat.update({f"{name}.{index}": item for index, item in enumerate(value)})
+    return flat
+
+
+def assert_same(got, want, label="", tolerance=0):
+    if isinstance(want, list):
+        for index, pair in enumerate(zip(got, want, strict=True)):
+            assert_same(*pair, f"{label}[{index}]", tolerance)
+        return
+    want = np.asarray(want)
+    assert (got.dtype, got.shape) == (want.dtype, want.shape), f"{label}: {got!r} for {want!r}"
+    if tolerance and want.dtype.kind == "f":
+        np.testing.assert_allclose(got, want, tolerance, tolerance, err_msg=label)
+    elif want.dtype == object:
+        assert got.tolist() == want.tolist(), label
+    else:
+        assert got.tobytes() == want.tobytes(), f"{label}: {got!r} for {want!r}"
+
+
+def assert_runs(model, runs, tolerance=0, levels=(Level.ORT_DISABLE_ALL, Level.ORT_ENABLE_ALL)):
+    """`runs` holds pairs of inputs and outputs by their names in the original model."""
+    names = [output.name for output in model.graph.output]
+    for level in levels:
+        loaded = session(model, level)
+        for inputs, outputs in runs:
+            got = dict(
+                zip(names, loaded.run(None, flatten(inputs, model.graph.input)), strict=True)
+            )
+            want = flatten(outputs, model.graph.output)
+            assert got.keys() == want.keys()
+            for name, value in want.items():
+                assert_same(got[name], value, name, tolerance)
+
+
+def assert_tidy(model):
+    """Each node is needed, and no graph holds one of our constants twice."""
+    read = {name for node in nodes_of(model) for name in node.input}
+    read |= {output.name for graph in graphs_of(model.graph) for output in graph.output}
+    for graph in graphs_of(model.graph):
+        assert [node.op_type for node in graph.node if read.isdisjoint(node.output)] == []
+        ours = [node for node in graph.node if "/constant" in node.output[0]]
+        assert len({node.attribute[0].SerializeToString() for node in ours}) == len(ours)
+
+
+def lower_fully(model, **options):
+    """Lowers, and checks all that holds for any model that lowers completely."""
+    lowered = cleave.lower(model, **options)
+    assert lowered.report.complete, lowered.report
+    result = lowered.model
+    assert SEQUENCE_OPS.isdisjoint(ops_of(result))
+    assert list(result.opset_import)[: len(model.opset_import)] == list(model.opset_import)
+    ports = [*result.graph.input, *result.graph.output]
+    assert all(port.type.HasField("tensor_type") for port in ports)
+    if all(port.type.tensor_type.HasField("shape") for port in ports):
+        onnx.checker.check_model(result, full_check=True)
+    options.pop("dim", None)
+    assert cleave.lower(result, **options).model == result
+    return lowered
