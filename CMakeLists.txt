@@ -52,6 +52,7 @@ if(CLEAVE_BUILD_TESTS)
   add_subdirectory(tests/cpu)
   add_subdirectory(tests/webgpu)
   add_subdirectory(bench/kernel)
+  add_subdirectory(bench/webgpu)
 endif()
 
 add_subdirectory(ort)

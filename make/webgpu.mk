@@ -34,8 +34,11 @@ format-js: js/node_modules/ready
 example-js: js
 	cd js && npm run example
 
-bench-js: js
-	cd js && npm run bench
+# With SEED=N, the benchmarks draw random workloads.
+WEBGPU_WORKLOADS = $(BIN)/python -m bench.webgpu.export $(SEED:%=--seed %)
+
+bench-js: js setup
+	$(WEBGPU_WORKLOADS) | node js/bench/main.js
 
 bench-webgpu: build
-	build/release/bench/webgpu/webgpu_bench
+	$(WEBGPU_WORKLOADS) | build/release/bench/webgpu/webgpu_bench

@@ -1,10 +1,10 @@
 // Times Cleave in Chromium beside onnxruntime-web and plain copies, and prints a Markdown table.
-import { readFileSync } from "node:fs";
+// It reads the workloads that bench/webgpu/export.py prints.
+import { text } from "node:stream/consumers";
 import { parseArgs } from "node:util";
 import { openPage } from "../tools/browser.js";
 
-const { values, positionals } = parseArgs({
-  allowPositionals: true,
+const { values } = parseArgs({
   options: {
     only: { type: "string", default: "" },
     rounds: { type: "string", default: "7" },
@@ -12,17 +12,16 @@ const { values, positionals } = parseArgs({
     "show-failures": { type: "boolean", default: false },
   },
 });
-if (positionals.length !== 1) throw new Error("name the file of workloads; `make bench-js` does");
 /** @type {(import("./page.js").Workload & { name: string })[]} */
-const workloads = JSON.parse(readFileSync(positionals[0], "utf8"));
+const workloads = JSON.parse(await text(process.stdin));
 const options = { rounds: Number(values.rounds), withPeers: !values["no-peers"] };
 
 /** @param {(string | number | undefined)[]} cells */
 function printRow(cells) {
-  const text = cells.map((cell) =>
+  const shown = cells.map((cell) =>
     typeof cell === "number" ? cell.toPrecision(3) : (cell ?? "-"),
   );
-  console.log(`| ${text.join(" | ")} |`);
+  console.log(`| ${shown.join(" | ")} |`);
 }
 
 /** @param {number[]} ratios */

@@ -1,0 +1,5 @@
+find_package(nlohmann_json REQUIRED)
+
+add_executable(webgpu_bench native.cpp)
+cleave_configure(webgpu_bench)
+target_link_libraries(webgpu_bench PRIVATE cleave::webgpu nlohmann_json::nlohmann_json)
