@@ -26,13 +26,19 @@ struct Tile {
 @group(0) @binding(1) var<storage, read> input: array<Read>;
 )";
 
+static_assert(kWorkgroupSize * kSteps <= 1024, "the reciprocal must be exact across a tile");
+
 constexpr std::string_view kWholeVectors = R"(
+const MAX_DIVISOR = 1024u;  // No run is longer than a tile.
+
 fn gather(runs: Runs, i: u32) -> vec4u {
-  return input[runs.source + i + (runs.column + i) / runs.run * runs.gap];
+  return input[runs.source + i + (((runs.column + i) * runs.reciprocal) >> 21u) * runs.gap];
 }
 )";
 
 constexpr std::string_view kSplicedVectors = R"(
+const MAX_DIVISOR = 1u;  // Nothing here uses the reciprocal.
+
 // The 16 bytes from any address.
 fn unaligned(at: u32) -> vec4u {
   let first = at >> 2u;
@@ -59,13 +65,14 @@ fn gather(runs: Runs, i: u32) -> vec4u {
 )";
 
 constexpr std::string_view kGrains = R"(
+const MAX_DIVISOR = 16u;
 const GRAIN_BITS = 8u << GRAIN_SHIFT;
 const PER_WORD = 32u / GRAIN_BITS;
 
 // Grain number `place` of each of a vector's four words, shifted into position.
 fn grains(runs: Runs, at: u32, column: u32, place: u32) -> vec4u {
   let ahead = vec4u(0u, 1u, 2u, 3u) * PER_WORD + place;
-  let grain = at + ahead + (((column + ahead) * runs.reciprocal) >> vec4u(10u)) * runs.gap;
+  let grain = at + ahead + (((column + ahead) * runs.reciprocal) >> vec4u(21u)) * runs.gap;
   let index = grain >> vec4u(2u - GRAIN_SHIFT);
   let words = vec4u(input[index.x], input[index.y], input[index.z], input[index.w]);
   if (PER_WORD == 1u) { return words; }
@@ -93,7 +100,8 @@ struct Runs {
   column: u32,
   run: u32,
   gap: u32,
-  reciprocal: u32,  // n * reciprocal >> 10 is n / min(run, 16), for n < 32.
+  // With d = min(run, MAX_DIVISOR), (n * reciprocal) >> 21 is n / d for any n < d + 1024.
+  reciprocal: u32,
 }
 
 // Each team of invocations takes its own part of a tile, and moves one cache line in each step.
@@ -104,7 +112,7 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
   let tile = tiles[id.x / LANES];
   let run = tile.run >> GRAIN_SHIFT;
   let runs = Runs(tile.source >> GRAIN_SHIFT, tile.column >> GRAIN_SHIFT, run,
-                  tile.gap >> GRAIN_SHIFT, 1023u / min(run, 16u) + 1u);
+                  tile.gap >> GRAIN_SHIFT, 0x1fffffu / min(run, MAX_DIVISOR) + 1u);
   let destination = tile.destination >> 4u;
   let vectors = tile.bytes >> 4u;
   let first = (id.x & (LANES - TEAM)) * STEPS + (id.x & (TEAM - 1u));
