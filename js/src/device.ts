@@ -74,7 +74,9 @@ export class Context {
     } finally {
       reports = filters.map(() => this.device.popErrorScope());
     }
-    const errors = await Promise.all(reports);
+    const errors = await Promise.all(reports).catch((error) => {
+      throw deviceLost(String(error));
+    });
     if (this.#loss) throw deviceLost(this.#loss.message);
     const failed = errors.findIndex((error) => error !== null);
     if (failed < 0) return;
