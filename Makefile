@@ -3,7 +3,8 @@
 .PHONY: setup build test test-cpp test-sanitized test-python lint format clean
 
 PACKAGES := g++ cmake ninja-build ccache python3-dev python3-venv libgtest-dev libfmt-dev \
-            libcli11-dev nlohmann-json3-dev libprotozero-dev libhwy-dev libpthreadpool-dev
+            libcli11-dev nlohmann-json3-dev libprotozero-dev libhwy-dev libpthreadpool-dev \
+            libmd-dev
 BIN := $(CURDIR)/.venv/bin
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))

@@ -1,13 +1,21 @@
 cleave_add_library(webgpu_planner SOURCES placement.cpp planner.cpp shader.cpp USES cleave::split)
 
+# Only `cleave kernel` writes packages, so this library is not installed.
+find_package(nlohmann_json QUIET)
+cleave_require(nlohmann_json_FOUND nlohmann-json3-dev)
+find_library(MD_LIBRARY md)
+cleave_require(MD_LIBRARY libmd-dev)
+add_library(cleave_webgpu_package STATIC package.cpp)
+cleave_configure(cleave_webgpu_package)
+target_compile_definitions(cleave_webgpu_package PRIVATE CLEAVE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(cleave_webgpu_package
+  PUBLIC cleave::webgpu_planner PRIVATE nlohmann_json::nlohmann_json ${MD_LIBRARY})
+
 # The native host is optional. `make setup` puts its library in build/wgpu.
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 list(APPEND CMAKE_PREFIX_PATH ${PROJECT_SOURCE_DIR}/build/wgpu)
 find_package(Wgpu QUIET)
 if(NOT Wgpu_FOUND)
-  if(CLEAVE_BUILD_TESTS)
-    message(FATAL_ERROR "The tests need wgpu-native, which `make setup` installs.")
-  endif()
   message(STATUS "Building without the native WebGPU host, as wgpu-native was not found")
   return()
 endif()
