@@ -1,13 +1,16 @@
 # The WebGPU kernel: its native host, and the JavaScript package in js/.
 .PHONY: js test-js lint-js format-js example-js bench-js bench-webgpu
 
-setup: build/wgpu/ready
-test: test-js
-lint: lint-js
+# wgpu-native comes through micromamba. Building does without it; testing and linting do not.
+HAS_MICROMAMBA := $(shell command -v micromamba)
+setup: $(if $(HAS_MICROMAMBA),build/wgpu/ready)
+test: build/wgpu/ready test-js
+lint: build/wgpu/ready lint-js
 format: format-js
 
 # Debian has a software Vulkan driver, which lets the tests run without a GPU, but no wgpu-native.
 build/wgpu/ready:
+	$(if $(HAS_MICROMAMBA),,$(error Install micromamba, which fetches wgpu-native from conda-forge))
 	tools/apt-install libvulkan1 mesa-vulkan-drivers
 	micromamba create --quiet --yes --prefix $(CURDIR)/build/wgpu --override-channels \
 	    --channel conda-forge --no-deps wgpu-native=27.0.4.0 webgpu-headers=0.0.0.2024.11.12.bac5208
@@ -37,8 +40,8 @@ example-js: js
 # With SEED=N, the benchmarks draw random workloads.
 WEBGPU_WORKLOADS = $(BIN)/python -m bench.webgpu.export $(SEED:%=--seed %)
 
-bench-js: js setup
+bench-js: js build
 	$(WEBGPU_WORKLOADS) | node js/bench/main.js
 
-bench-webgpu: build
+bench-webgpu: build/wgpu/ready build
 	$(WEBGPU_WORKLOADS) | build/release/bench/webgpu/webgpu_bench

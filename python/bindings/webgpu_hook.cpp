@@ -19,7 +19,7 @@ WebGpuRun* import_back_end() {
     raise({"webgpu.unavailable",
            fmt::format("the WebGPU back end does not load: {}", nb::str(error.value()).c_str()),
            "it needs wgpu-native, both when Cleave is built and when it runs",
-           "run `make setup` in Cleave's checkout and install it again, or use device='cpu'"});
+           "install wgpu-native as docs/webgpu.md says and build again, or use device='cpu'"});
   }
 }
 
