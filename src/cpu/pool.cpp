@@ -5,15 +5,19 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <chrono>
 
 #include "cleave/executor.h"
 
 namespace cleave {
 namespace {
 
-// A few cores saturate memory, and each idle worker spins for a while before it sleeps.
-constexpr size_t kDefaultThreads = 8;
+using Clock = std::chrono::steady_clock;
+
+constexpr size_t kDefaultThreads = 8;  // A few cores saturate memory.
 constexpr size_t kMostThreads = 64;
+constexpr Clock::duration kTightLoop = std::chrono::microseconds(500);
+constexpr size_t kCallsInALoop = 4;
 
 class Pool final : public Executor {
  public:
@@ -26,7 +30,12 @@ class Pool final : public Executor {
       return;
     }
     if (workers_ == nullptr) workers_ = pthreadpool_create(threads_);
-    pthreadpool_parallelize_1d(workers_, task, context, count, 0);
+    // Idle workers would spin for tens of milliseconds, on cores that the program's next step
+    // may need. That is only worth it to a caller who is splitting in a tight loop.
+    streak_ = Clock::now() - last_finish_ < kTightLoop ? streak_ + 1 : 0;
+    const uint32_t flags = streak_ < kCallsInALoop ? PTHREADPOOL_FLAG_YIELD_WORKERS : 0;
+    pthreadpool_parallelize_1d(workers_, task, context, count, flags);
+    last_finish_ = Clock::now();
     busy_.store(false, std::memory_order_release);
   }
 
@@ -40,6 +49,8 @@ class Pool final : public Executor {
   size_t threads_ = 1;
   std::atomic<bool> busy_ = false;
   pthreadpool_t workers_ = nullptr;
+  Clock::time_point last_finish_;
+  size_t streak_ = 0;
 };
 
 struct Pools {
