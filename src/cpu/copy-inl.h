@@ -21,7 +21,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr int64_t kWidestMoved = 2 * kCacheLine;
 // From here the C library's string instructions beat vectors, which read each line they write.
-constexpr int64_t kNarrowestForMemcpy = 4 * kKiB;
+constexpr int64_t kNarrowestForMemcpy = 2 * kKiB;
 
 HWY_INLINE int64_t offset_in_line(const std::byte* address) {
   return static_cast<int64_t>(reinterpret_cast<uintptr_t>(address) % kCacheLine);

@@ -10,12 +10,12 @@ namespace {
 
 // A tile has enough rows to give each output a burst of writes, as long as the lines that its
 // columns have in common stay in cache. Short rows come in a few pages at a time.
-constexpr int64_t kBurstBytes = 4 * kKiB;
+constexpr int64_t kBurstBytes = 8 * kKiB;
 constexpr int64_t kMostBurstRows = 256;
 constexpr int64_t kLeastTileBytes = 4 * kKiB;
 constexpr int64_t kShuffledRows = 32;
 constexpr int64_t kPanelBytes = 64 * kKiB;
-constexpr int64_t kShortestPanelRow = 512;
+constexpr int64_t kShortestPanelRow = 2 * kKiB;
 constexpr int64_t kFewestSharedRows = 12;
 
 /// Packs a part of a band. `begin` and `end` count bytes, and cut inside a row if it is one run.

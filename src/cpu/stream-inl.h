@@ -21,7 +21,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace cleave::cpu::HWY_NAMESPACE {
 
-constexpr int64_t kNarrowestUnstaged = 2 * kCacheLine;
 constexpr int64_t kStagedBytes = 4096;
 
 HWY_INLINE void stream_line(std::byte* to, const std::byte* from) {
@@ -29,6 +28,18 @@ HWY_INLINE void stream_line(std::byte* to, const std::byte* from) {
   for (size_t at = 0; at < kCacheLine; at += hn::Lanes(d)) {
     hn::Stream(hn::LoadU(d, reinterpret_cast<const uint8_t*>(from) + at), d,
                reinterpret_cast<uint8_t*>(to) + at);
+  }
+}
+
+/// Streams a line whose first `split` bytes are those at `head`, and the others those at `rest`.
+HWY_INLINE void stream_seam(std::byte* to, const std::byte* head, const std::byte* rest,
+                            int64_t split) {
+  const hn::CappedTag<uint8_t, kCacheLine> d;
+  for (int64_t at = 0; at < kCacheLine; at += static_cast<int64_t>(hn::Lanes(d))) {
+    const auto is_head = hn::FirstN(d, static_cast<size_t>(std::max<int64_t>(split - at, 0)));
+    hn::Stream(hn::IfThenElse(is_head, hn::LoadU(d, reinterpret_cast<const uint8_t*>(head + at)),
+                              hn::LoadU(d, reinterpret_cast<const uint8_t*>(rest + at))),
+               d, reinterpret_cast<uint8_t*>(to + at));
   }
 }
 
@@ -62,10 +73,14 @@ HWY_INLINE void stream_wide(const Gather& gather, std::byte* to, const std::byte
     if (begin < stop) stream_bytes(to + begin, past_run - (run_end - begin), stop - begin);
     begin = stop;
     if (stop == end || stop == run_end) continue;
-    std::byte seam[2 * kCacheLine];
-    move<kCacheLine>(seam, past_run - kCacheLine);
-    move<kCacheLine>(seam + kCacheLine, past_run - width + stride);
-    stream_line(to + stop, seam + kCacheLine - (run_end - stop));
+    const int64_t tail = run_end - stop;
+    const std::byte* const next_run = past_run - width + stride;
+    if (stride >= width) {
+      stream_seam(to + stop, past_run - tail, next_run - tail, tail);
+    } else {  // A line's worth before or after a run might be outside the input.
+      std::memcpy(to + stop, past_run - tail, static_cast<size_t>(tail));
+      std::memcpy(to + run_end, next_run, static_cast<size_t>(kCacheLine - tail));
+    }
     begin += kCacheLine;
   }
 }
@@ -75,8 +90,8 @@ HWY_INLINE void stream_staged(const Gather& gather, void* const* to, const std::
                               int64_t rows, int64_t begin, int64_t end) {
   // A column's room is its rows, a line's worth of earlier ones, alignment and a store's overshoot.
   constexpr int64_t kOvershoot = 2 * kCacheLine;
-  alignas(kCacheLine) std::byte stage[kStagedBytes + kCacheLine * kNarrowestUnstaged +
-                                      (Gather::kMostColumns + 1) * kOvershoot];
+  alignas(kCacheLine) std::byte
+      stage[kStagedBytes + kCacheLine * kCacheLine + (Gather::kMostColumns + 1) * kOvershoot];
   int64_t narrowest = gather.width;
   for (size_t column = 0; column < gather.columns; ++column) {
     narrowest = std::min(narrowest, gather.width_of(column));
@@ -108,7 +123,7 @@ HWY_INLINE void stream_staged(const Gather& gather, void* const* to, const std::
 inline void stream_rows(const Gather& gather, void* const* to, const std::byte* from, int64_t rows,
                         int64_t begin, int64_t end) {
   const int64_t width = gather.width;
-  if (width < kNarrowestUnstaged) {
+  if (width < kCacheLine) {
     return stream_staged(gather, to, from, rows, begin / width, end / width);
   }
   auto* const output = static_cast<std::byte*>(*to);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <numeric>
 
 #include "base/checked.h"
 #include "cpu/gather.h"
@@ -10,8 +11,11 @@
 namespace cleave::cpu {
 namespace {
 
-constexpr int64_t kTileBytes = 32768;
-constexpr int64_t kShortestLoop = 16;
+// A tile fits the second-level cache, and there are enough of them to share among threads.
+constexpr int64_t kLargestTile = 512 * kKiB;
+constexpr int64_t kSmallestTile = 64 * kKiB;
+constexpr int64_t kFewestTiles = 4;
+constexpr int64_t kShortestLoop = 32;
 constexpr int64_t kShortestStream = 2048;
 // Apart from the element and the axis, a dimension has an extent of 2 or more, and the size fits.
 constexpr size_t kMostDimensions = 66;
@@ -46,6 +50,11 @@ class Nest {
         scatter(place, runs.to_stride, source, runs.from_stride, width, runs.count);
       });
     }
+    if (2 * width <= Gather::kWidestShared && runs.count >= kShortestLoop) {
+      const auto across = std::find_if(&loops_[2], &loops_[depth_],
+                                       [&](Loop loop) { return loop.from_stride == width; });
+      if (across != &loops_[depth_]) return transpose(to, from, *across);
+    }
     const Gather gather = Gather::choose({&width, 1}, runs.from_stride);
     const int64_t bytes = width * runs.count;
     repeat(depth_ - 1, to, from, [&](void* place, const std::byte* source) {
@@ -61,6 +70,31 @@ class Nest {
   struct Loop {
     int64_t count, from_stride, to_stride;
   };
+
+  /// For a loop whose runs are neighbours in the input, so that several can be gathered at once.
+  void transpose(std::byte* to, const std::byte* from, Loop& neighbours) {
+    const Loop across = neighbours;
+    neighbours.count = 1;
+    std::array<int64_t, Gather::kMostColumns> widths;
+    widths.fill(loops_[0].count);
+    const auto choose = [&](int64_t left) {
+      return Gather::choose(std::span(widths).first(std::min<size_t>(left, widths.size())),
+                            loops_[1].from_stride);
+    };
+    const Gather most = choose(across.count);
+    repeat(depth_ - 1, to, from, [&](std::byte* place, const std::byte* source) {
+      for (int64_t done = 0; done < across.count;) {
+        const int64_t left = across.count - done;
+        const Gather gather = left < most.columns ? choose(left) : most;
+        const std::byte* const first = source + done * across.from_stride;
+        std::array<void*, Gather::kMostColumns> places;
+        for (size_t column = 0; column < gather.columns; ++column) {
+          places[column] = place + done++ * across.to_stride;
+        }
+        gather.pack(places.data(), first, 0, loops_[1].count);
+      }
+    });
+  }
 
   /// Runs the loops from `level` down to the third, around `copy_runs`.
   template <typename CopyRuns>
@@ -109,35 +143,51 @@ StridedWalk::StridedWalk(const Layout& layout, size_t axis, const Source& source
       dimensions_.push_back({extent, stride});
     }
   }
-  choose_tile();
+  if (layout.total_bytes() <= kSmallestTile) {
+    for (Dimension& dimension : dimensions_) dimension.tile = dimension.extent;
+  } else {
+    choose_tile(std::clamp(layout.total_bytes() / kFewestTiles, kSmallestTile, kLargestTile));
+  }
 }
 
-/// Halves the dimension that spans the most memory on its more compact side, until a tile is small.
-void StridedWalk::choose_tile() {
-  std::array<int64_t, kMostDimensions> spacing;
-  int64_t output_stride = 1;
-  int64_t bytes = 1;
-  for (size_t index = 0; index < dimensions_.size(); ++index) {
-    Dimension& dimension = dimensions_[index];
-    dimension.tile = dimension.extent;
-    const int64_t input_stride = std::abs(dimension.stride);
-    spacing[index] = input_stride == 0 ? output_stride : std::min(input_stride, output_stride);
-    output_stride *=
-        index == axis_ ? ceil_div(dimension.extent, pieces_.count()) : dimension.extent;
-    bytes *= dimension.extent;
-  }
-  while (bytes > kTileBytes) {
-    const auto span = [&](size_t index) { return (dimensions_[index].tile - 1) * spacing[index]; };
-    size_t widest = 0;
-    for (size_t index = 1; index < dimensions_.size(); ++index) {
-      if (span(index) >= span(widest)) widest = index;
+/// Grows a tile from one byte. Each step doubles the shorter of its two contiguous stretches, the
+/// one in the input and the one in an output.
+void StridedWalk::choose_tile(int64_t most_bytes) {
+  std::vector<size_t> output_order(dimensions_.size());
+  std::iota(output_order.begin(), output_order.end(), 0);
+  std::vector<size_t> input_order = output_order;
+  std::ranges::sort(input_order, {}, [&](size_t index) {
+    return std::pair(std::abs(dimensions_[index].stride), index);
+  });
+
+  struct Stretch {
+    int64_t bytes = 1;
+    Dimension* ends_in = nullptr;  // Null if it cannot grow.
+    int64_t limit = 0;
+  };
+  const auto stretch = [&](std::span<const size_t> order, int64_t axis_extent) {
+    int64_t bytes = 1;
+    for (const size_t index : order) {
+      Dimension& dimension = dimensions_[index];
+      const int64_t limit = index == axis_ ? axis_extent : dimension.extent;
+      bytes *= std::min(dimension.tile, limit);
+      if (dimension.tile < limit) return Stretch{bytes, &dimension, limit};
     }
-    int64_t& tile = dimensions_[widest].tile;
-    bytes = bytes / tile * ceil_div(tile, 2);
-    tile = ceil_div(tile, 2);
+    return Stretch{INT64_MAX};
+  };
+  for (int64_t bytes = 1; 2 * bytes <= most_bytes;) {
+    const Stretch read = stretch(input_order, pieces_.extent());
+    const Stretch written = stretch(output_order, ceil_div(pieces_.extent(), pieces_.count()));
+    const Stretch& shorter = read.bytes < written.bytes ? read : written;
+    if (shorter.ends_in == nullptr) break;
+    int64_t& tile = shorter.ends_in->tile;
+    bytes /= tile;
+    tile = std::min(2 * tile, shorter.limit);
+    bytes *= tile;
   }
-  for (const Dimension& dimension : dimensions_)
+  for (const Dimension& dimension : dimensions_) {
     tiles_ *= ceil_div(dimension.extent, dimension.tile);
+  }
 }
 
 void StridedWalk::copy(const std::byte* input, void* const* outputs, int64_t begin, int64_t end,

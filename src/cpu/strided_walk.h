@@ -29,10 +29,10 @@ class StridedWalk {
   struct Dimension {
     int64_t extent;
     int64_t stride;
-    int64_t tile;
+    int64_t tile = 1;
   };
 
-  void choose_tile();
+  void choose_tile(int64_t most_bytes);
   void copy_tile(const std::byte* input, void* const* outputs, int64_t tile, bool streaming) const;
 
   Pieces pieces_;

@@ -190,6 +190,13 @@ TEST_P(CopierTest, AnyStrides) {
   }
 }
 
+TEST_P(CopierTest, TransposedTiles) {
+  for (const int64_t width : {1, 2, 3, 4, 8, 16}) {
+    const int64_t rows = draw(40'000, 90'000) / width / 97 * 2;
+    check({width, {rows, 97}, {width, rows * width}, 1, {33, 0, 1, 63}});
+  }
+}
+
 TEST_P(CopierTest, RowsThatOverlap) {
   for (const int64_t stride : {-3, -1, 0, 1, 2, 5})
     check({1, {500, 12}, {stride, 1}, 1, {1, 4, 7}});
