@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "cpu/memory.h"
 #include "cpu/scratch.h"
@@ -83,7 +84,9 @@ std::vector<Array> allocate_outputs(const Request& request) {
 
 std::vector<Array> checked_outputs(const Request& request, const nb::list& out) {
   const Array& input = request.input;
-  unwrap(cpu::check_output_count(request.cut, out.size()));
+  if (std::cmp_not_equal(out.size(), request.cut.pieces.count())) {
+    raise(cpu::wrong_output_count(request.cut, out.size()));
+  }
   std::vector<Array> arrays;
   arrays.reserve(out.size());
   cpu::Scratch<void*> places(out.size());
@@ -94,7 +97,9 @@ std::vector<Array> checked_outputs(const Request& request, const nb::list& out) 
     if (array.type() != input.type() && !PyArray_EquivTypes(array.type(), input.type())) {
       raise(cpu::wrong_output_type(index, array.type_name(), input.type_name()));
     }
-    unwrap(cpu::check_output_shape(request.cut, input.shape(), index, array.shape()));
+    if (!cpu::is_piece_shape(request.cut, input.shape(), index, array.shape())) {
+      raise(cpu::wrong_output_shape(request.cut, input.shape(), index, array.shape()));
+    }
     if (!array.is_dense()) refuse_output(index, "not contiguous");
     if (!array.is_writable()) refuse_output(index, "read-only");
     places[index] = array.data();

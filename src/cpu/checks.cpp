@@ -28,25 +28,12 @@ std::optional<Reach> reach_of(const Source& source) {
   return reach;
 }
 
-bool is_piece_shape(const Cut& cut, std::span<const int64_t> input_shape, size_t index,
-                    std::span<const int64_t> shape) {
-  const size_t dropped = cut.keeps_axis ? 0 : 1;
-  if (shape.size() + dropped != input_shape.size()) return false;
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    const int64_t expected = axis == cut.axis && cut.keeps_axis
-                                 ? cut.pieces.size(static_cast<int64_t>(index))
-                                 : input_shape[axis < cut.axis ? axis : axis + dropped];
-    if (shape[axis] != expected) return false;
-  }
-  return true;
-}
-
-Diagnostic null_pointer(const std::string& name) {
+[[gnu::cold]] Diagnostic null_pointer(const std::string& name) {
   return {"kernel.null-pointer", fmt::format("{} is a null pointer", name),
           "only an empty tensor needs no memory", "pass the address of its first element"};
 }
 
-Diagnostic overlap(size_t index, const std::string& other) {
+[[gnu::cold]] Diagnostic overlap(size_t index, const std::string& other) {
   return {"kernel.overlap", fmt::format("output {} overlaps {}", index, other),
           "writing one would corrupt the other", "give each output memory of its own"};
 }
@@ -75,17 +62,15 @@ Result<Job> job_of(const Cut& cut, const Source& source) {
                     "give one stride in bytes for each axis, or none for a dense tensor"};
 }
 
-Status check_output_count(const Cut& cut, size_t count) {
-  if (static_cast<int64_t>(count) == cut.pieces.count()) return {};
+Diagnostic wrong_output_count(const Cut& cut, size_t count) {
   return Diagnostic{"kernel.output-count",
                     fmt::format("there are {} outputs for {} pieces", count, cut.pieces.count()),
                     "each piece goes to one output, an empty piece too",
                     fmt::format("pass {} outputs", cut.pieces.count())};
 }
 
-Status check_output_shape(const Cut& cut, std::span<const int64_t> input_shape, size_t index,
-                          std::span<const int64_t> shape) {
-  if (is_piece_shape(cut, input_shape, index, shape)) return {};
+Diagnostic wrong_output_shape(const Cut& cut, std::span<const int64_t> input_shape, size_t index,
+                              std::span<const int64_t> shape) {
   const std::string expected = list_text(cut.piece_shape(input_shape, static_cast<int64_t>(index)));
   return Diagnostic{"kernel.output-shape",
                     fmt::format("output {} has shape {}", index, list_text(shape)),

@@ -30,9 +30,22 @@ struct Job {
 /// Refuses too many pieces, and sizes or strides that overflow.
 Result<Job> job_of(const Cut& cut, const Source& source);
 
-Status check_output_count(const Cut& cut, size_t count);
-Status check_output_shape(const Cut& cut, std::span<const int64_t> input_shape, size_t index,
-                          std::span<const int64_t> shape);
+inline bool is_piece_shape(const Cut& cut, std::span<const int64_t> input_shape, size_t index,
+                           std::span<const int64_t> shape) {
+  const size_t dropped = cut.keeps_axis ? 0 : 1;
+  if (shape.size() + dropped != input_shape.size()) return false;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const int64_t expected = axis == cut.axis && cut.keeps_axis
+                                 ? cut.pieces.size(static_cast<int64_t>(index))
+                                 : input_shape[axis < cut.axis ? axis : axis + dropped];
+    if (shape[axis] != expected) return false;
+  }
+  return true;
+}
+
+Diagnostic wrong_output_count(const Cut& cut, size_t count);
+Diagnostic wrong_output_shape(const Cut& cut, std::span<const int64_t> input_shape, size_t index,
+                              std::span<const int64_t> shape);
 Diagnostic wrong_output_type(size_t index, std::string_view type, std::string_view input_type);
 
 /// Refuses null pointers, and outputs that overlap the input's reach or each other.

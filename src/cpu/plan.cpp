@@ -116,15 +116,16 @@ Result<std::vector<Tensor>> Plan::run(const void* input, Executor& executor) con
 
 Status Plan::run(const void* input, std::span<const Output> outputs, Executor& executor) const {
   const State& state = *state_;
-  if (Status status = cpu::check_output_count(state.cut, outputs.size()); !status) return status;
+  if (outputs.size() != output_count()) return cpu::wrong_output_count(state.cut, outputs.size());
   cpu::Scratch<void*> places(outputs.size());
   for (size_t index = 0; index < outputs.size(); ++index) {
     const Output& output = outputs[index];
     if (output.type != state.type) {
       return cpu::wrong_output_type(index, name_of(output.type), name_of(state.type));
     }
-    Status status = cpu::check_output_shape(state.cut, state.shape, index, output.shape);
-    if (!status) return status;
+    if (!cpu::is_piece_shape(state.cut, state.shape, index, output.shape)) {
+      return cpu::wrong_output_shape(state.cut, state.shape, index, output.shape);
+    }
     places[index] = output.data;
   }
   if (Status status = cpu::check_memory(state.job, input, places.span()); !status) return status;

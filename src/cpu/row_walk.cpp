@@ -76,10 +76,10 @@ void RowWalk::add_bands(const Layout& layout, std::span<const int64_t> chosen) {
       ++output;
       continue;
     }
-    const Gather gather = Gather::choose({widths.data(), offered}, row_stride_);
-    bands_.push_back({gather, layout.run_offset(piece), row_bytes_, output});
-    row_bytes_ += gather.width;
-    output += gather.columns;
+    const Band& band = bands_.emplace_back(std::span(widths).first(offered), row_stride_,
+                                           layout.run_offset(piece), row_bytes_, output);
+    row_bytes_ += band.gather.width;
+    output += band.gather.columns;
   }
 }
 

@@ -27,6 +27,10 @@ class RowWalk {
  private:
   /// One piece that is not empty, or a few narrow neighbours.
   struct Band {
+    Band(std::span<const int64_t> widths, int64_t stride, int64_t start, int64_t before,
+         size_t first)
+        : gather(Gather::choose(widths, stride)), offset(start), position(before), output(first) {}
+
     Gather gather;
     int64_t offset;    // In a row of the input.
     int64_t position;  // The widths of the bands before it.
