@@ -18,7 +18,7 @@ ElementType type_of(Ort::ConstValueInfo value) {
 }
 
 bool is_used(Ort::ConstValueInfo value) {
-  return value != nullptr && (value.IsGraphOutput() || !value.GetConsumers().empty());
+  return value.IsGraphOutput() || !value.GetConsumers().empty();
 }
 
 /// It splits the quantized bytes instead, and keeps quantized convolutions channels-last across
@@ -46,7 +46,7 @@ bool should_take_split(Ort::ConstNode split) {
   const std::vector<Ort::ConstValueInfo> outputs = split.GetOutputs();
   const Ort::ConstValueInfo input = input_of(split, 0);
   const Ort::ConstNode producer = producer_of(input);
-  if (std::ranges::none_of(outputs, is_used)) return false;
+  if (std::ranges::any_of(outputs, [](auto output) { return output == nullptr; })) return false;
   if (is_in_quantized_region(input) || starts_fused_attention(producer, outputs.size())) {
     return false;
   }
@@ -54,7 +54,7 @@ bool should_take_split(Ort::ConstNode split) {
   // add two casts, and round a result that was not rounded before.
   const bool may_be_widened = type_of(input) == ElementType::kFloat16 && producer != nullptr &&
                               std::ranges::none_of(outputs, [](Ort::ConstValueInfo output) {
-                                return output != nullptr && output.IsGraphOutput();
+                                return output.IsGraphOutput();
                               });
   return !may_be_widened;
 }
@@ -81,6 +81,9 @@ std::vector<Ort::ConstNode> with_readers(Ort::ConstNode split) {
 std::vector<Ort::ConstNode> claim(Ort::ConstNode node) {
   const bool is_split = is_op(node, "Split");
   if (!is_split && !is_op(node, "SplitToSequence")) return {};
+  if (node.GetSinceVersion() >
+      (is_split ? std::ranges::max(kSplitVersions) : kNewestSplitToSequence))
+    return {};
   if (byte_width(type_of(input_of(node, 0))) == 0 || !Operator(node).check()) return {};
   if (!is_split) return with_readers(node);
   return should_take_split(node) ? std::vector{node} : std::vector<Ort::ConstNode>{};

@@ -51,4 +51,20 @@ inline std::optional<std::vector<int64_t>> ints_attribute(Ort::ConstNode node,
   return values;
 }
 
+// A kernel can only find that an attribute is absent by failing to read it.
+
+inline std::optional<int64_t> int_attribute(Ort::ConstKernelInfo info, const char* name) {
+  int64_t value = 0;
+  const Ort::Status status(Ort::GetApi().KernelInfoGetAttribute_int64(info, name, &value));
+  return status.IsOK() ? std::optional(value) : std::nullopt;
+}
+
+inline std::optional<std::vector<int64_t>> ints_attribute(Ort::ConstKernelInfo info,
+                                                          const char* name) {
+  size_t count = 0;
+  const Ort::Status status(
+      Ort::GetApi().KernelInfoGetAttributeArray_int64(info, name, nullptr, &count));
+  return status.IsOK() ? std::optional(info.GetAttributes<int64_t>(name)) : std::nullopt;
+}
+
 }  // namespace cleave::ort

@@ -16,6 +16,14 @@ Operator::Operator(Ort::ConstNode node)
       num_outputs_(int_attribute(node, "num_outputs")),
       sizes_attribute_(ints_attribute(node, "split")) {}
 
+Operator::Operator(Ort::ConstKernelInfo info)
+    : has_sizes_input_(info.GetInputCount() > 1 && !info.GetInputName(1).empty()),
+      opset_(info.GetOperatorSinceVersion()),
+      axis_(int_attribute(info, "axis").value_or(0)),
+      output_count_(static_cast<int64_t>(info.GetOutputCount())),
+      num_outputs_(int_attribute(info, "num_outputs")),
+      sizes_attribute_(ints_attribute(info, "split")) {}
+
 Split Operator::as_split(const std::optional<SplitArgument>& sizes) const {
   Split op{axis_, sizes, num_outputs_, output_count_, opset_};
   if (sizes_attribute_) op.split = SplitArgument{.values = *sizes_attribute_, .is_attribute = true};

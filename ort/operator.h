@@ -16,7 +16,10 @@ namespace cleave::ort {
 class Operator {
  public:
   explicit Operator(Ort::ConstNode node);
+  /// For a Split, as the kernel that is made for it sees it.
+  explicit Operator(Ort::ConstKernelInfo info);
 
+  bool has_sizes_input() const { return has_sizes_input_; }
   /// Refuses what is wrong whatever the inputs.
   Status check() const;
   /// `sizes` is the value of the node's second input, if it has one.
@@ -27,9 +30,9 @@ class Operator {
   Result<Cut> resolve_sequence(std::span<const int64_t> shape,
                                std::optional<SplitArgument> sizes) const;
 
-  bool makes_sequence_;
+  bool makes_sequence_ = false;
   bool has_sizes_input_;
-  bool keepdims_;
+  bool keepdims_ = true;
   int64_t opset_;
   int64_t axis_;
   int64_t output_count_;

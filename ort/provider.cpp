@@ -7,7 +7,7 @@
 #include <span>
 
 #include "claim.h"
-#include "fused_node.h"
+#include "nodes.h"
 
 namespace cleave::ort {
 namespace {
@@ -29,10 +29,34 @@ OrtStatus* guarded(const Body& body) noexcept {
   }
 }
 
-class NodeCompute : public OrtNodeComputeInfo {
- public:
+template <typename Node>
+OrtStatus* run(const Node& node, OrtKernelContext* context) noexcept {
+  return guarded([&] {
+    const Status status = node.run(Ort::KernelContext(context));
+    if (status) return;
+    Diagnostic error = status.error();
+    error.node = node.name();
+    throw Ort::Exception(to_text(error), ORT_INVALID_ARGUMENT);
+  });
+}
+
+// Split is a registered kernel, because each fused node costs onnxruntime a pass over the graph.
+struct SplitKernel : OrtKernelImpl {
+  explicit SplitKernel(const OrtKernelInfo* info)
+      : OrtKernelImpl{}, node(Ort::ConstKernelInfo(info)) {
+    ort_version_supported = kApiVersion;
+    Compute = [](OrtKernelImpl* self, OrtKernelContext* context) noexcept {
+      return run(static_cast<const SplitKernel*>(self)->node, context);
+    };
+    Release = [](OrtKernelImpl* self) noexcept { delete static_cast<SplitKernel*>(self); };
+  }
+
+  SplitNode node;
+};
+
+struct NodeCompute : OrtNodeComputeInfo {
   NodeCompute(const OrtGraph* group, const OrtNode* fused)
-      : OrtNodeComputeInfo{}, node_(Ort::ConstGraph(group), Ort::ConstNode(fused)) {
+      : OrtNodeComputeInfo{}, node(Ort::ConstGraph(group), Ort::ConstNode(fused)) {
     ort_version_supported = kApiVersion;
     CreateState = [](OrtNodeComputeInfo*, OrtNodeComputeContext*, void** state) -> OrtStatus* {
       *state = nullptr;
@@ -40,20 +64,11 @@ class NodeCompute : public OrtNodeComputeInfo {
     };
     ReleaseState = [](OrtNodeComputeInfo*, void*) {};
     Compute = [](OrtNodeComputeInfo* self, void*, OrtKernelContext* context) {
-      return guarded([&] { static_cast<const NodeCompute*>(self)->run(context); });
+      return run(static_cast<const NodeCompute*>(self)->node, context);
     };
   }
 
- private:
-  void run(OrtKernelContext* context) const {
-    const Status status = node_.run(context);
-    if (status) return;
-    Diagnostic error = status.error();
-    error.node = node_.name();
-    throw Ort::Exception(to_text(error), ORT_INVALID_ARGUMENT);
-  }
-
-  FusedNode node_;
+  SequenceNode node;
 };
 
 OrtStatus* get_capability(OrtEp* /*self*/, const OrtGraph* graph,
@@ -62,6 +77,10 @@ OrtStatus* get_capability(OrtEp* /*self*/, const OrtGraph* graph,
     for (const Ort::ConstNode& node : Ort::ConstGraph(graph).GetNodes()) {
       const std::vector<Ort::ConstNode> group = claim(node);
       if (group.empty()) continue;
+      if (group.size() == 1) {
+        Ort::ThrowOnError(Ort::GetEpApi().EpGraphSupportInfo_AddSingleNode(support, node));
+        continue;
+      }
       const std::vector<const OrtNode*> nodes(group.begin(), group.end());
       Ort::ThrowOnError(Ort::GetEpApi().EpGraphSupportInfo_AddNodesToFuse(support, nodes.data(),
                                                                           nodes.size(), nullptr));
@@ -80,18 +99,32 @@ OrtStatus* compile(OrtEp* /*self*/, const OrtGraph** groups, const OrtNode** fus
   });
 }
 
-OrtEp make_provider() {
-  OrtEp provider{};
-  provider.ort_version_supported = kApiVersion;
-  provider.GetName = [](const OrtEp*) noexcept { return kName; };
-  provider.GetCapability = get_capability;
-  provider.Compile = compile;
-  provider.ReleaseNodeComputeInfos = [](OrtEp*, OrtNodeComputeInfo** made, size_t count) noexcept {
-    for (OrtNodeComputeInfo* compute : std::span(made, count))
-      delete static_cast<NodeCompute*>(compute);
-  };
-  return provider;
-}
+struct Provider : OrtEp {
+  Provider() : OrtEp{} {
+    ort_version_supported = kApiVersion;
+    GetName = [](const OrtEp*) noexcept { return kName; };
+    GetCapability = get_capability;
+    Compile = compile;
+    ReleaseNodeComputeInfos = [](OrtEp*, OrtNodeComputeInfo** made, size_t count) noexcept {
+      for (OrtNodeComputeInfo* one : std::span(made, count)) delete static_cast<NodeCompute*>(one);
+    };
+    GetKernelRegistry = [](OrtEp* self, const OrtKernelRegistry** registry) noexcept -> OrtStatus* {
+      *registry = static_cast<Provider*>(self)->kernels;
+      return nullptr;
+    };
+    const auto create = [](void*, const OrtKernelInfo* info, OrtKernelImpl** kernel) {
+      return guarded([&] { *kernel = std::make_unique<SplitKernel>(info).release(); });
+    };
+    for (const int version : kSplitVersions) {
+      Ort::KernelDefBuilder split;
+      split.SetOperatorType("Split").SetDomain("").SetSinceVersion(version, version);
+      Ort::ThrowOnError(
+          kernels.AddKernel(split.SetExecutionProvider(kName).Build(), create, nullptr));
+    }
+  }
+
+  Ort::KernelRegistry kernels;
+};
 
 /// The first CPU. Sharing onnxruntime's own device and allocator is what spares it any copy nodes.
 OrtStatus* get_supported_devices(OrtEpFactory* factory, const OrtHardwareDevice* const* hardware,
@@ -120,9 +153,11 @@ OrtEpFactory make_factory() {
   factory.CreateEp = [](OrtEpFactory*, const OrtHardwareDevice* const*,
                         const OrtKeyValuePairs* const*, size_t, const OrtSessionOptions*,
                         const OrtLogger*, OrtEp** provider) noexcept {
-    return guarded([&] { *provider = std::make_unique<OrtEp>(make_provider()).release(); });
+    return guarded([&] { *provider = std::make_unique<Provider>().release(); });
   };
-  factory.ReleaseEp = [](OrtEpFactory*, OrtEp* provider) noexcept { delete provider; };
+  factory.ReleaseEp = [](OrtEpFactory*, OrtEp* provider) noexcept {
+    delete static_cast<Provider*>(provider);
+  };
   factory.CreateDataTransfer = [](OrtEpFactory*,
                                   OrtDataTransferImpl** transfer) noexcept -> OrtStatus* {
     *transfer = nullptr;

@@ -48,7 +48,7 @@ RowWalk::RowWalk(const Layout& layout, int64_t row_stride, std::span<const int64
   tile_rows_ = std::max(kLeastTileBytes / layout.row_bytes(), std::min(burst_rows, kMostBurstRows));
   if (tile_rows_ > kShuffledRows) tile_rows_ -= tile_rows_ % kShuffledRows;
   tile_rows_ = bands_.size() == 1 ? rows_ : std::clamp<int64_t>(tile_rows_, 1, rows_);
-  is_zigzag_ = tile_rows_ > 1 && bands_.size() > 1 && chosen.empty() &&
+  is_zigzag_ = tile_rows_ > 1 && bands_.size() > 1 && row_bytes_ == layout.row_bytes() &&
                (row_stride == row_bytes_ || row_bytes_ >= kCacheLine);
 }
 

@@ -153,6 +153,13 @@ def test_unread_outputs_and_neighbours():
     assert compare_with_stock(model, {"x": X})[0] == ["Neg", "Cleave", "Sub"]
 
 
+def test_an_optimized_model_can_be_saved():
+    settings = options()
+    settings.optimized_model_filepath = "saved.onnx"
+    cleave.ort.session(parse(RUN_TIME_SIZES), settings)
+    assert [node.op_type for node in onnx.load("saved.onnx").graph.node] == ["Split"]
+
+
 def test_inside_subgraphs():
     model = parse("""(float[4, 6] x, bool c) => (float[?, ?] y) {
         y = If (c) <
@@ -233,6 +240,13 @@ LEFT_ALONE = {
         a, b = Split <num_outputs = 2> (real)
         y = QuantizeLinear (a, scale, zero)
         z = QuantizeLinear (b, scale, zero)
+    }""",
+    "GPT-2 projection": """(float[4, 6] x) => (float[1, 4, 2] q, float[1, 4, 2] k, float[1, 4, 2] v)
+        <int64[3] shape = {1, 4, 6}> {
+        w = Gemm <transA = 1> (x, x)
+        projected = Gemm (x, w)
+        batched = Reshape (projected, shape)
+        q, k, v = Split <axis = 2, num_outputs = 3> (batched)
     }""",
     "float16 computed in float32": """(float[4, 6] x) => (float16[2, 6] y) {
         half = Cast <to = 10> (x)
