@@ -8,4 +8,5 @@ cleave_add_library(cpu
           strided_walk.cpp
   USES cleave::split)
 target_link_libraries(cleave_cpu PRIVATE hwy::hwy ${PTHREADPOOL_LIBRARY})
-target_compile_definitions(cleave_cpu PRIVATE HWY_WANT_AVX3_DL)
+# AVX3_DL has the byte lookup across 512 bits. SSE4 would add nothing to SSSE3.
+target_compile_definitions(cleave_cpu PRIVATE HWY_WANT_AVX3_DL HWY_DISABLED_TARGETS=HWY_SSE4)

@@ -39,6 +39,7 @@ inline bool choose_shuffle(Gather& /*gather*/, std::span<const int64_t> /*widths
 
 constexpr int64_t kVector = CLEAVE_HAS_WIDE_LOOKUP ? 64 : 16;
 constexpr int64_t kStrip = CLEAVE_HAS_WIDE_LOOKUP ? 16 : 8;
+constexpr int64_t kLongestWholeRow = CLEAVE_HAS_WIDE_LOOKUP ? 24 : 8;
 constexpr int64_t kWindow = 2 * kVector;
 constexpr int64_t kWindowsAtOnce = 4;
 
@@ -204,9 +205,9 @@ Gather::Routine shuffle_storing(int64_t bytes) {
 inline bool choose_shuffle(Gather& gather, std::span<const int64_t> widths) {
   const int64_t distance = std::abs(gather.stride);
   if (distance == 0) return false;
-  const bool by_strips = distance > 3 * kStrip / 2;
+  const bool by_strips = distance > kLongestWholeRow;
   const int64_t widest_allowed = by_strips ? kStrip / 2 : kVector / 2;
-  const int64_t room = by_strips ? kStrip : 3 * kStrip / 2;
+  const int64_t room = by_strips ? kStrip : kLongestWholeRow;
 
   Gather shuffled{nullptr, 0, gather.stride, 0};
   int64_t narrowest = kVector;
