@@ -13,6 +13,7 @@ int main(int argc, char** argv) {
   app.require_subcommand(0, 1);
   Exit exit = Exit::kDone;
   add_lower_commands(app, exit);
+  add_kernel_command(app, exit);
   add_targets_command(app);
   app.footer(
       "Examples:\n"

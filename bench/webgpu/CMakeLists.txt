@@ -1,7 +1,6 @@
 if(NOT TARGET cleave::webgpu)
   return()
 endif()
-find_package(nlohmann_json REQUIRED)
 
 add_executable(webgpu_bench native.cpp)
 cleave_configure(webgpu_bench)

@@ -1,8 +1,6 @@
 cleave_add_library(webgpu_planner SOURCES placement.cpp planner.cpp shader.cpp USES cleave::split)
 
 # Only `cleave kernel` writes packages, so this library is not installed.
-find_package(nlohmann_json QUIET)
-cleave_require(nlohmann_json_FOUND nlohmann-json3-dev)
 find_library(MD_LIBRARY md)
 cleave_require(MD_LIBRARY libmd-dev)
 add_library(cleave_webgpu_package STATIC package.cpp)

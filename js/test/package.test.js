@@ -1,0 +1,29 @@
+// Packages that `cleave kernel` writes pass their own test.json, run from their files alone.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, readFileSync, readdirSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { test } from "node:test";
+import { testPage } from "./page.js";
+
+const page = await testPage();
+
+for (const options of [
+  "--shape 1,64,2304 --dtype float16 --axis 2 --sizes 768,768,768",
+  "--shape 1,8400,8 --dtype float32 --axis -2 --chunk 5000",
+  "--shape 37,41,9 --dtype uint8 --axis 2 --num-outputs 9 --separate-outputs",
+  "--shape 5,3072 --dtype bool --axis 1 --sizes 1023,0,1025,1024",
+  "--shape 0,3 --dtype int64 --chunk 1",
+]) {
+  test(options, async (context) => {
+    const folder = mkdtempSync(join(tmpdir(), "cleave-"));
+    context.after(() => rmSync(folder, { recursive: true }));
+    execFileSync("cleave", ["kernel", ...options.split(" "), "-o", folder]);
+    const files = Object.fromEntries(
+      readdirSync(folder).map((name) => [name, readFileSync(join(folder, name), "utf8")]),
+    );
+    const run = async (files) => (await import("/test/run-package.js")).runPackage(files);
+    assert.deepEqual(await page.evaluate(run, files), JSON.parse(files["test.json"]).outputs);
+  });
+}
