@@ -158,12 +158,12 @@ List chain(Builder& b, std::vector<List> lists, const std::optional<Demand>& dem
   Elements elements;
   for (const List& list : lists) elements = unite(b.dims(), elements, elements_of(b, list));
   elements = refine(b.dims(), elements, demand);
-  Layout layout = layout_for(elements);
+  Layout layout = layout_for(elements, demand);
+  // Equal shapes fit any axis, so a list that is already joined need not move.
+  const bool may_stay = !demand && layout.form == Form::kStack;
   for (const List& list : lists) {
-    // Equal shapes fit any axis, so a list that is already joined need not move.
     const Joined* joined = std::get_if<Joined>(&list);
-    if (joined && layout.form == Form::kStack && joined->layout.form != Form::kPacked)
-      layout = joined->layout;
+    if (may_stay && joined && joined->layout.form != Form::kPacked) layout = joined->layout;
   }
   std::vector<Joined> parts;
   parts.reserve(lists.size());

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "cleave/rules.h"
+
 namespace cleave::lower {
 namespace {
 
@@ -99,10 +101,15 @@ std::optional<Shape> shape_of_one(Dims& dims, const Elements& elements, Level de
   return shape;
 }
 
-Layout layout_for(const Elements& elements) {
+Layout layout_for(const Elements& elements, const std::optional<Demand>& demand) {
   if (!elements.axes) return {Form::kPacked};
   const std::vector<Extent>& axes = *elements.axes;
   const ptrdiff_t ragged = std::ranges::count_if(axes, &Extent::is_ragged);
+  if (ragged == 0 && demand) {
+    if (const Result<size_t> axis = resolve_axis(demand->axis, axes.size() + (demand->stacks ? 1 : 0))) {
+      return {demand->stacks ? Form::kStack : Form::kSlices, static_cast<int64_t>(*axis), axes.size()};
+    }
+  }
   if (ragged != 1) return {ragged == 0 ? Form::kStack : Form::kPacked, 0, axes.size()};
   return {Form::kSlices, std::ranges::find_if(axes, &Extent::is_ragged) - axes.begin(),
           axes.size()};

@@ -56,7 +56,8 @@ bool covers(const Elements& claim, const Elements& actual);
 /// The shape of an element that is picked inside `depth` loops.
 std::optional<Shape> shape_of_one(Dims& dims, const Elements& elements, Level depth);
 
-/// The simplest layout in which such elements can be added and removed.
-Layout layout_for(const Elements& elements);
+/// The simplest layout in which such elements can be added and removed. If several would do, the
+/// one that the demand can use as it is.
+Layout layout_for(const Elements& elements, const std::optional<Demand>& demand = {});
 
 }  // namespace cleave::lower

@@ -40,6 +40,11 @@ struct Joined {
   // These two only last until a cut is edited.
   Value* chunk = nullptr;                               ///< The size of every element but the last.
   std::shared_ptr<const std::vector<Value*>> pieces{};  ///< `data`, split, if the length is known.
+
+  /// For a Stack that has just lost an element: its data before, and where. Inserting there again
+  /// is then one overwrite.
+  Value* data_before_erase = nullptr;
+  Value* erased_at = nullptr;
 };
 
 using List = std::variant<Slots, Joined>;

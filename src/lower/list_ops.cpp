@@ -102,6 +102,15 @@ std::optional<Slots> take_slots(Builder& b, List& list, std::optional<int64_t> i
   return slots;
 }
 
+std::optional<List> overwrite(Builder& b, const List& list, Value* element, const Value* position) {
+  const Joined* stack = std::get_if<Joined>(&list);
+  if (!stack || !stack->erased_at || b.facts(stack->erased_at).scalar() != b.facts(position).scalar() ||
+      !stack->elements.axes || layout_for(unite(b.dims(), stack->elements, Elements::of(b.facts(element)))).form != Form::kStack) {
+    return std::nullopt;
+  }
+  return with_tensors(b, list, {b.op("ScatterND", {stack->data_before_erase, stack->erased_at, element})});
+}
+
 Value* concat_at_unknown_rank(Builder& b, const List& list, int64_t axis, bool stacks) {
   const Joined& joined = std::get<Joined>(list);
   const Form direct = stacks ? Form::kStack : Form::kSlices;
@@ -157,6 +166,7 @@ List insert_element(Builder& b, List list, Value* element, Value* position,
     return *std::move(slots);
   }
   const Slots added = slots_of(b, {element}, type_of(list));
+  if (std::optional<List> overwritten = overwrite(b, list, element, position)) return *overwritten;
   if (is_at_back) return chain(b, {list, added}, demand);
   if (index == 0) return chain(b, {added, list}, demand);
   const Joined joined = indexable(b, list);
@@ -179,7 +189,12 @@ List erase_element(Builder& b, List list, Value* position) {
   Value* at = from_front(b, joined, position);
   const List before = sublist(b, joined, list_constant(b, {0}), at);
   if (index == -1) return before;
-  return chain(b, {before, sublist(b, joined, add(b, at, 1), nullptr)}, std::nullopt);
+  List rest = chain(b, {before, sublist(b, joined, add(b, at, 1), nullptr)}, std::nullopt);
+  if (Joined* stack = std::get_if<Joined>(&rest); stack && !joined.sizes && joined.layout.axis == 0) {
+    stack->data_before_erase = joined.data;
+    stack->erased_at = at;
+  }
+  return rest;
 }
 
 Value* concat_elements(Builder& b, const List& list, int64_t axis, bool stacks) {

@@ -81,7 +81,7 @@ class Generator:
         return self.emit(scope, "Unsqueeze", x, self.constant(scope, [axis]))
 
     def graph(self, scope, inputs, outputs):
-        """Inputs are (name, type) for scalars. The others are untyped, as some exporters leave them."""
+        """Scalar inputs are (name, type). The others are untyped, as some exporters leave them."""
         declared = [
             helper.make_tensor_value_info(*item, [])
             if isinstance(item, tuple)
@@ -229,7 +229,9 @@ class Generator:
                 *([self.position(scope, items)] if self.chance(0.6) else []),
             )
         if kind == "overwrite":
-            position = self.emit(scope, "Mod", self.number(scope), self.constant(scope, 2))
+            position = self.number(scope)
+            if self.chance(0.5):
+                position = self.emit(scope, "Mod", position, self.constant(scope, 2))
             return self.emit(
                 scope,
                 "SequenceInsert",

@@ -1,0 +1,1 @@
+"""PyTorch exports that hold sequences, made afresh with their expected outputs."""
