@@ -8,5 +8,7 @@ cleave_add_library(cpu
           strided_walk.cpp
   USES cleave::split)
 target_link_libraries(cleave_cpu PRIVATE hwy::hwy ${PTHREADPOOL_LIBRARY})
-# AVX3_DL has the byte lookup across 512 bits. SSE4 would add nothing to SSSE3.
-target_compile_definitions(cleave_cpu PRIVATE HWY_WANT_AVX3_DL HWY_DISABLED_TARGETS=HWY_SSE4)
+# AVX3_DL has the byte lookup across 512 bits. SSE4 would add nothing to SSSE3. The shuffles need
+# vectors of a fixed size, so NEON serves the CPUs that have SVE too.
+target_compile_definitions(cleave_cpu PRIVATE HWY_WANT_AVX3_DL
+  "HWY_DISABLED_TARGETS=(HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")

@@ -16,8 +16,8 @@
 namespace cleave::cpu {
 namespace {
 
-constexpr size_t kLine =
-    kCacheLine;  // Also the size of a block's header, which holds its capacity.
+// Also the size of a block's header, which holds its capacity.
+constexpr size_t kLine = kCacheLine;
 constexpr size_t kSharedBlockBytes = kMiB;
 constexpr size_t kSmallestCached = 64 * kKiB;  // malloc recycles smaller blocks well.
 constexpr size_t kHugePage = 2 * kMiB;

@@ -28,8 +28,7 @@ HWY_BEFORE_NAMESPACE();
 namespace cleave::cpu::HWY_NAMESPACE {
 
 // The vectors of the remaining targets are single bytes, or have no size at compile time.
-#if HWY_TARGET == HWY_SCALAR || HWY_HAVE_SCALABLE || HWY_TARGET == HWY_SVE_256 || \
-    HWY_TARGET == HWY_SVE2_128
+#if HWY_TARGET == HWY_SCALAR || HWY_HAVE_SCALABLE
 
 inline bool choose_shuffle(Gather& /*gather*/, std::span<const int64_t> /*widths*/) {
   return false;

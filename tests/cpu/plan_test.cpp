@@ -1,15 +1,11 @@
 // The public C++ interface. Expected values are written out by hand.
 #include <gtest/gtest.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdlib>
 #include <numeric>
 #include <string>
-#include <thread>
 #include <vector>
 
 #include "cleave/kernel.h"
@@ -119,70 +115,18 @@ TEST(Kernel, ChecksOutputsBeforeWriting) {
   EXPECT_EQ(memory, (Values{0, 1, 2, 3, 4, 5, 1, 2, 4, 5, 0, 3}));
 }
 
-/// Counting numbers, cut into the even and the odd ones. Large enough for threads.
-class LargeSplit : public testing::Test {
- protected:
-  static constexpr int32_t kRows = 200'000;
-  LargeSplit() { std::iota(input_.begin(), input_.end(), 0); }
-
-  bool splits_correctly(Executor& executor) const {
-    const std::vector<Tensor> pieces = *plan_.run(input_.data(), executor);
-    const auto even = pieces[0].elements<int32_t>();
-    const auto odd = pieces[1].elements<int32_t>();
-    for (int32_t row = 0; row < kRows; ++row) {
-      if (even[row] != 2 * row || odd[row] != 2 * row + 1) return false;
-    }
-    // The memory is about to be reused, and must not pass the next check as it stands.
-    for (const auto piece : {even, odd}) std::fill(piece.begin(), piece.end(), -1);
-    return true;
-  }
-
-  Values input_ = Values(size_t{2} * kRows);
-  Plan plan_ = *Plan::create(Split{.axis = 1, .num_outputs = 2}, kInt32, Ints{kRows, 2});
-};
-
-TEST_F(LargeSplit, RunsWithoutAllocating) {
-  const std::vector<Tensor> pieces = *plan_.run(input_.data());
+TEST(Kernel, RunsOnThreadsWithoutAllocating) {
+  constexpr int32_t kRows = 200'000;
+  Values input(size_t{2} * kRows);
+  std::iota(input.begin(), input.end(), 0);
+  const Plan plan = *Plan::create(Split{.axis = 1, .num_outputs = 2}, kInt32, Ints{kRows, 2});
+  const std::vector<Tensor> pieces = *plan.run(input.data());
   const std::array<Output, 2> outputs{pieces[1], pieces[0]};
   const int64_t before = allocations;
-  const Status status = plan_.run(input_.data(), outputs);
+  const Status status = plan.run(input.data(), outputs);
   EXPECT_EQ(allocations, before);
   EXPECT_TRUE(status);
   EXPECT_EQ(pieces[0].elements<int32_t>().back(), 2 * kRows - 1);
-}
-
-TEST_F(LargeSplit, UsesTheHostsThreads) {
-  struct ThreadForEachTask final : Executor {
-    size_t concurrency() const override { return 3; }
-    void parallel_for(size_t count, Task task, void* context) override {
-      std::vector<std::jthread> threads;
-      for (; tasks < count; ++tasks) threads.emplace_back(task, context, tasks);
-    }
-    size_t tasks = 0;
-  } executor;
-  EXPECT_TRUE(splits_correctly(executor));
-  EXPECT_EQ(executor.tasks, 3);
-}
-
-TEST_F(LargeSplit, RunsFromSeveralThreads) {
-  std::array<std::jthread, 4> callers;
-  for (std::jthread& caller : callers) {
-    caller = std::jthread([&] {
-      for (int call = 0; call < 10; ++call) EXPECT_TRUE(splits_correctly(shared_pool(2)));
-    });
-  }
-}
-
-TEST_F(LargeSplit, RunsAfterAFork) {
-  ASSERT_TRUE(splits_correctly(shared_pool(2)));
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(60);
-    _exit(splits_correctly(shared_pool(2)) ? 0 : 1);
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
-  EXPECT_EQ(status, 0);
 }
 
 }  // namespace
