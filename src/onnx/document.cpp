@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "base/checked.h"
 #include "graph/refusal.h"
 #include "onnx/reader.h"
@@ -12,10 +14,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// How much of a mapped file may be resident at a time while it is copied.
 constexpr size_t kBlockSize = size_t{8} << 20;
 
-/// Hands bytes on in blocks, giving the pages of the files behind them back as it goes.
+/// Hands bytes on in blocks, so that the files behind them can give their pages back.
 class Stream {
  public:
   Stream(std::function<void(std::string_view)> sink, Document::Progress progress, int64_t total)
@@ -25,109 +26,121 @@ class Stream {
     for (size_t at = 0; at < bytes.size(); at += kBlockSize) {
       const std::string_view block = bytes.substr(at, kBlockSize);
       sink_(block);
-      sent_ += static_cast<int64_t>(block.size());
-      if (sent_ - released_ < static_cast<int64_t>(kBlockSize)) continue;
-      released_ = sent_;
-      if (source) source->release_pages();
-      if (progress_) progress_(sent_, total_);
+      if (source) source->note_read(block.size());
+      const size_t before = std::exchange(sent_, sent_ + block.size());
+      if (progress_ && before / kBlockSize != sent_ / kBlockSize) progress_(sent(), total_);
     }
   }
 
-  int64_t sent() const { return sent_; }
+  int64_t sent() const { return static_cast<int64_t>(sent_); }
 
  private:
   std::function<void(std::string_view)> sink_;
   Document::Progress progress_;
   int64_t total_;
-  int64_t sent_ = 0;
-  int64_t released_ = 0;
+  size_t sent_ = 0;
 };
 
-/// The external tensors of a model, laid out in one new file.
+/// The external tensors of a model, laid out in one new file. Bytes that they share stay shared.
 class WeightsFile {
  public:
   WeightsFile(const Model& model, const ExternalFiles& files) {
-    for (const Tensor* tensor : external_tensors(model)) {
-      ranges_.emplace_back(tensor, files.range_of(*tensor));
-      offsets_[ranges_.back().second];
-    }
-    for (auto& [range, offset] : offsets_) {
-      // Runtimes map large tensors in place when they start on a page.
-      const int64_t alignment = range.length >= (1 << 16) ? 4096 : 64;
-      offset = ceil_div(size_, alignment) * alignment;
-      size_ = offset + range.length;
+    std::multimap<ExternalFiles::Range, const Tensor*> sorted;
+    for (const Tensor* tensor : external_tensors(model))
+      sorted.emplace(files.range_of(*tensor), tensor);
+    for (const auto& [range, tensor] : sorted) {
+      Span& span = span_for(range);
+      const int64_t inset = range.offset - span.source.offset;
+      span.source.length = std::max(span.source.length, inset + range.length);
+      places_[tensor] = {"", span.offset + inset, range.length};
     }
   }
 
-  bool empty() const { return ranges_.empty(); }
+  bool empty() const { return spans_.empty(); }
 
   void stream(std::function<void(std::string_view)> sink, Document::Progress progress) const {
-    Stream stream(std::move(sink), std::move(progress), size_);
+    Stream stream(std::move(sink), std::move(progress), size());
     std::optional<InputFile> source;
     fs::path source_path;
-    for (const auto& [range, offset] : offsets_) {
-      if (range.file != source_path) source.emplace(source_path = range.file);
-      stream.send(std::string(static_cast<size_t>(offset - stream.sent()), '\0'), &*source);
-      stream.send(source->bytes().substr(range.offset, range.length), &*source);
+    for (const auto& [range, offset] : spans_) {
+      if (range.file != source_path) source.emplace(source_path = range.file).read_ahead();
+      stream.send(std::string(static_cast<size_t>(offset - stream.sent()), '\0'), nullptr);
+      stream.send(source->bytes(range.offset, range.length), &*source);
     }
   }
 
   bool equals(const fs::path& path) const {
     if (!fs::is_regular_file(fs::symlink_status(path))) return false;
-    if (static_cast<int64_t>(fs::file_size(path)) != size_) return false;
+    if (static_cast<int64_t>(fs::file_size(path)) != size()) return false;
     const InputFile existing(path);
-    std::string_view rest = existing.bytes();
+    existing.read_ahead();
+    std::string_view rest = existing.bytes(0, size());
     bool is_equal = true;
     stream(
         [&](std::string_view block) {
           is_equal = is_equal && rest.starts_with(block);
           rest.remove_prefix(block.size());
-          existing.release_pages();
+          existing.note_read(block.size());
         },
         {});
     return is_equal;
   }
 
   Relocations relocations(const std::string& location) const {
-    Relocations moved;
-    for (const auto& [tensor, range] : ranges_) {
-      moved[tensor] = {location, offsets_.at(range), range.length};
-    }
+    Relocations moved = places_;
+    for (auto& entry : moved) entry.second.location = location;
     return moved;
   }
 
  private:
-  std::vector<std::pair<const Tensor*, ExternalFiles::Range>> ranges_;
-  std::map<ExternalFiles::Range, int64_t> offsets_;
-  int64_t size_ = 0;
+  struct Span {
+    ExternalFiles::Range source;
+    int64_t offset;
+  };
+
+  int64_t size() const { return empty() ? 0 : spans_.back().offset + spans_.back().source.length; }
+
+  /// The last span if the range starts inside it, and otherwise a new one.
+  Span& span_for(const ExternalFiles::Range& range) {
+    const ExternalFiles::Range* last = empty() ? nullptr : &spans_.back().source;
+    if (last && last->file == range.file && range.offset < last->offset + last->length) {
+      return spans_.back();
+    }
+    // Runtimes map large tensors in place when they start on a page.
+    const int64_t alignment = range.length >= (1 << 16) ? 4096 : 64;
+    return spans_.emplace_back(Span{range, ceil_div(size(), alignment) * alignment});
+  }
+
+  std::vector<Span> spans_;
+  Relocations places_;
 };
 
 bool is_taken(const fs::path& path) { return fs::exists(fs::symlink_status(path)); }
 
-bool in_same_folder(const fs::path& a, const fs::path& b) {
-  return fs::equivalent(fs::absolute(a).parent_path(), fs::absolute(b).parent_path());
-}
-
 }  // namespace
 
 Document::Document(const fs::path& path)
-    : path_(path),
-      file_(std::make_unique<InputFile>(path)),
+    : file_(std::make_unique<InputFile>(path)),
       bytes_(file_->bytes()),
-      model_(read_model(bytes_)),
+      model_(read_model(bytes_, [this](size_t bytes) { file_->note_read(bytes); })),
       external_(std::in_place, model_, path) {}
 
 Document::Document(std::string_view bytes) : bytes_(bytes), model_(read_model(bytes)) {}
 
 std::optional<Numbers> Document::read_numbers(const Tensor& tensor) const {
   if (!holds_numbers(tensor) || (tensor.external && !external_)) return std::nullopt;
-  if (!tensor.external) return decode_numbers(tensor);
+  if (!tensor.external) {
+    constexpr size_t kMappedAtOnce = size_t{64} << 10;
+    if (file_ && !tensor.encoded.empty()) file_->note_read(kMappedAtOnce);
+    return decode_numbers(tensor);
+  }
   const ExternalFiles::Range range = external_->range_of(tensor);
   const InputFile file(range.file);
-  return decode_numbers(tensor, file.bytes().substr(range.offset, range.length));
+  return decode_numbers(tensor, file.bytes(range.offset, range.length));
 }
 
 Message Document::encode(const Relocations& relocations) const {
+  if (file_) file_->read_ahead();
   if (is_changed_ || !relocations.empty()) return write_model(model_, relocations);
   Message unchanged;
   unchanged.add_encoded(bytes_);
@@ -138,7 +151,8 @@ std::string Document::serialize() const {
   const Message message = encode({});
   std::string bytes;
   bytes.reserve(message.size());
-  for (const std::string_view chunk : message.chunks()) bytes += chunk;
+  Stream stream([&](std::string_view block) { bytes += block; }, {}, 0);
+  for (const std::string_view chunk : message.chunks()) stream.send(chunk, file_.get());
   return bytes;
 }
 
@@ -150,7 +164,7 @@ void Document::save(const fs::path& path, const Progress& progress) const {
   OutputFile output(path);
   std::optional<OutputFile> new_weights;
   Relocations relocations;
-  if (external_ && !is_stream(path) && !in_same_folder(path_, path)) {
+  if (external_ && !is_stream(path) && !external_->are_reached_from(path)) {
     if (const WeightsFile weights(model_, *external_); !weights.empty()) {
       fs::path weights_path = path.string() + ".data";
       for (int suffix = 1; is_taken(weights_path) && !weights.equals(weights_path); ++suffix) {
@@ -164,11 +178,22 @@ void Document::save(const fs::path& path, const Progress& progress) const {
     }
   }
   const Message message = encode(relocations);
+  if (message.size() >= kLargestProtobuf && bytes_.size() < kLargestProtobuf) {
+    throw Refusal({"limit.file-size", fmt::format("the lowered model has {} bytes", message.size()),
+                   "protobuf reads less than 2 GiB", "save the input with external data first"});
+  }
   Stream stream([&](std::string_view block) { output.write(block); }, progress,
                 static_cast<int64_t>(message.size()));
   for (const std::string_view chunk : message.chunks()) stream.send(chunk, file_.get());
+  if (new_weights) new_weights->sync();
+  output.sync();
   if (new_weights) new_weights->commit();
-  output.commit();
+  try {
+    output.commit();
+  } catch (const Refusal&) {
+    if (new_weights) fs::remove(new_weights->path());
+    throw;
+  }
 }
 
 }  // namespace cleave::onnx

@@ -35,7 +35,6 @@ class Document {
  private:
   Message encode(const Relocations& relocations) const;
 
-  std::filesystem::path path_;
   std::unique_ptr<InputFile> file_;
   std::string_view bytes_;
   Model model_;

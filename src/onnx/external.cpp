@@ -43,6 +43,8 @@ bool is_inside(const fs::path& file, const fs::path& folder) {
          folder.end();
 }
 
+fs::path folder_of(const fs::path& file) { return fs::canonical(fs::absolute(file).parent_path()); }
+
 fs::path resolve_location(const Tensor& tensor, const fs::path& model_path) {
   const std::string& location = tensor.external->location;
   const auto refuse_escape = [&](std::string_view how_it_leaves) {
@@ -57,7 +59,13 @@ fs::path resolve_location(const Tensor& tensor, const fs::path& model_path) {
       location.find('\0') != std::string::npos) {
     refuse_escape("is not inside the model's folder");
   }
-  const fs::path folder = fs::canonical(fs::absolute(model_path).parent_path());
+  if (names_descriptor(model_path)) {
+    throw Refusal({"external.no-folder",
+                   fmt::format("the weights of '{}' are in '{}'", tensor.name, location),
+                   "a model that comes through a pipe has no folder in which to look",
+                   "name the model's file"});
+  }
+  const fs::path folder = folder_of(model_path);
   std::error_code error;
   fs::path file = fs::canonical(folder / relative, error);
   if (error || !fs::is_regular_file(file)) {
@@ -90,6 +98,7 @@ ExternalFiles::ExternalFiles(const Model& model, const fs::path& model_path) {
     File& file = entry->second;
     if (is_new) {
       file.path = resolve_location(*tensor, model_path);
+      folder_ = folder_of(model_path);
       file.size = static_cast<int64_t>(fs::file_size(file.path));
     }
     const Range range = range_of(*tensor);
@@ -115,6 +124,14 @@ bool ExternalFiles::includes(const fs::path& path) const {
   std::error_code absent;
   return std::ranges::any_of(
       files_, [&](const auto& entry) { return fs::equivalent(entry.second.path, path, absent); });
+}
+
+bool ExternalFiles::are_reached_from(const fs::path& model_path) const {
+  const auto is_in_folder = [&](const auto& entry) {
+    return is_inside(entry.second.path, folder_);
+  };
+  return files_.empty() || (fs::equivalent(folder_of(model_path), folder_) &&
+                            std::ranges::all_of(files_, is_in_folder));
 }
 
 }  // namespace cleave::onnx

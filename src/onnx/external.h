@@ -30,6 +30,8 @@ class ExternalFiles {
 
   /// Whether the path is one of the files.
   bool includes(const std::filesystem::path& path) const;
+  /// Whether the locations would hold for a model in a regular file at the path.
+  bool are_reached_from(const std::filesystem::path& model_path) const;
 
  private:
   struct File {
@@ -37,6 +39,7 @@ class ExternalFiles {
     int64_t size = 0;
   };
 
+  std::filesystem::path folder_;
   std::map<std::string, File> files_;  // By location.
 };
 

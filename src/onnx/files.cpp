@@ -17,6 +17,8 @@ namespace cleave::onnx {
 namespace {
 
 constexpr size_t kBufferSize = size_t{1} << 18;
+constexpr size_t kMostResident = size_t{8} << 20;
+constexpr const char* kDescriptors = "/proc/self/fd";
 
 [[noreturn]] void refuse_reading(const std::filesystem::path& path, int error) {
   throw Refusal({"file.unreadable", "the file cannot be read",
@@ -37,7 +39,7 @@ constexpr size_t kBufferSize = size_t{1} << 18;
 
 }  // namespace
 
-InputFile::InputFile(const std::filesystem::path& path) {
+InputFile::InputFile(const std::filesystem::path& path) : path_(path) {
   const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
   struct stat status{};
   if (!file || fstat(fileno(file.get()), &status) != 0) refuse_reading(path, errno);
@@ -46,9 +48,10 @@ InputFile::InputFile(const std::filesystem::path& path) {
     void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fileno(file.get()), 0);
     if (address == MAP_FAILED) refuse_reading(path, errno);
     mapping_ = {static_cast<const char*>(address), size};
+    // A small file is mostly graph, and a page at a time would be a slow way to read that.
+    if (size > kMostResident) advise(MADV_RANDOM);
     return;
   }
-  constexpr size_t kLargestProtobuf = size_t{1} << 31;
   std::string block(kBufferSize, '\0');
   while (const size_t count = std::fread(block.data(), 1, block.size(), file.get())) {
     piped_.append(block, 0, count);
@@ -61,38 +64,65 @@ InputFile::~InputFile() {
   if (!mapping_.empty()) munmap(const_cast<char*>(mapping_.data()), mapping_.size());
 }
 
-void InputFile::release_pages() const {
-  if (!mapping_.empty())
-    madvise(const_cast<char*>(mapping_.data()), mapping_.size(), MADV_DONTNEED);
+std::string_view InputFile::bytes(size_t offset, size_t length) const {
+  if (offset + length > bytes().size()) refuse_reading(path_, ENODATA);
+  return bytes().substr(offset, length);
+}
+
+void InputFile::advise(int advice) const {
+  if (!mapping_.empty()) madvise(const_cast<char*>(mapping_.data()), mapping_.size(), advice);
+}
+
+void InputFile::note_read(size_t bytes) const {
+  if ((read_since_release_ += bytes) < kMostResident) return;
+  read_since_release_ = 0;
+  advise(MADV_DONTNEED);
+}
+
+void InputFile::read_ahead() const { advise(MADV_SEQUENTIAL); }
+
+bool names_descriptor(const std::filesystem::path& path) {
+  std::error_code absent;
+  const auto folder =
+      std::filesystem::canonical(std::filesystem::absolute(path).parent_path(), absent);
+  return (folder == "/dev" || folder.native().starts_with("/proc/")) &&
+         std::filesystem::is_symlink(path, absent);
 }
 
 bool is_stream(const std::filesystem::path& path) {
-  // /dev/stdout and its kin are links to whatever a descriptor has open, regular files included.
-  const std::filesystem::path folder = std::filesystem::absolute(path).parent_path();
-  const bool names_descriptor = folder == "/dev" || folder.filename() == "fd";
   std::error_code absent;
-  return std::filesystem::is_other(path, absent) ||
-         (names_descriptor && std::filesystem::is_symlink(path, absent));
+  return std::filesystem::is_other(path, absent) || names_descriptor(path);
 }
 
 OutputFile::OutputFile(const std::filesystem::path& path) : path_(path) {
   struct stat status{};
   const bool exists = stat(path.c_str(), &status) == 0;
   if (exists && S_ISDIR(status.st_mode)) refuse_writing(path_, EISDIR);
+  if (!exists && errno == ENAMETOOLONG) refuse_writing(path_, errno);
   if (is_stream(path)) {
     descriptor_ = open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
-  } else {
-    temporary_ = path.parent_path() / fmt::format(".cleave-{:08x}.tmp", std::random_device()());
-    // A private model stays private when it is replaced.
-    const mode_t mode = exists ? status.st_mode & 0777U : 0666U;
-    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (descriptor_ < 0) refuse_writing(path_, errno);
+    return;
   }
-  if (descriptor_ < 0) refuse_writing(path_, errno);
+  const std::filesystem::path folder = std::filesystem::absolute(path).parent_path();
+  temporary_ = folder / fmt::format(".cleave-{:08x}.tmp", std::random_device()());
+  // A private model stays private when it is replaced.
+  const mode_t mode = exists ? status.st_mode & 0777U : 0666U;
+  // A file without a name leaves nothing behind after a kill. Naming it later takes /proc.
+  if (std::filesystem::exists(kDescriptors)) {
+    descriptor_ = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+  }
+  if (descriptor_ < 0) {
+    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (descriptor_ < 0) refuse_writing(path_, errno);
+    is_named_ = true;
+  }
+  if (exists) fchmod(descriptor_, mode);
 }
 
 OutputFile::~OutputFile() {
   close(descriptor_);
-  if (!temporary_.empty()) unlink(temporary_.c_str());
+  if (is_named_) unlink(temporary_.c_str());
 }
 
 void OutputFile::write(std::string_view bytes) {
@@ -104,13 +134,20 @@ void OutputFile::write(std::string_view bytes) {
   }
 }
 
-void OutputFile::commit() {
+void OutputFile::sync() {
   flush();
+  if (!temporary_.empty() && fsync(descriptor_) != 0) refuse_writing(path_, errno);
+}
+
+void OutputFile::commit() {
   if (temporary_.empty()) return;
-  if (fsync(descriptor_) != 0 || std::rename(temporary_.c_str(), path_.c_str()) != 0) {
+  const std::string unnamed = fmt::format("{}/{}", kDescriptors, descriptor_);
+  is_named_ = is_named_ || linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, temporary_.c_str(),
+                                  AT_SYMLINK_FOLLOW) == 0;
+  if (!is_named_ || std::rename(temporary_.c_str(), path_.c_str()) != 0) {
     refuse_writing(path_, errno);
   }
-  temporary_.clear();
+  is_named_ = false;
 }
 
 void OutputFile::flush() {
@@ -124,6 +161,8 @@ void OutputFile::write_through(std::string_view bytes) {
     if (written < 0 && errno != EINTR) refuse_writing(path_, errno);
     if (written > 0) bytes.remove_prefix(static_cast<size_t>(written));
   }
+  // The disk starts on these bytes while the next are copied, instead of all at once in `sync`.
+  if (!temporary_.empty()) sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
 }  // namespace cleave::onnx

@@ -1,11 +1,14 @@
 // Reading files through a memory map, and replacing them atomically. Failures throw a Refusal.
 #pragma once
 
+#include <atomic>
 #include <filesystem>
 #include <string>
 #include <string_view>
 
 namespace cleave::onnx {
+
+constexpr size_t kLargestProtobuf = size_t{1} << 31;
 
 class InputFile {
  public:
@@ -16,14 +19,24 @@ class InputFile {
   InputFile& operator=(const InputFile&) = delete;
 
   std::string_view bytes() const { return mapping_.empty() ? piped_ : mapping_; }
-  /// Gives the pages read so far back to the system. Views of them stay valid.
-  void release_pages() const;
+  /// Refuses a range that the file no longer has.
+  std::string_view bytes(size_t offset, size_t length) const;
+  /// Every few megabytes, gives the pages read so far back to the system. Views of them stay valid.
+  void note_read(size_t bytes) const;
+  /// Until this is called the system reads nothing ahead, since that would mostly be weights.
+  void read_ahead() const;
 
  private:
+  void advise(int advice) const;
+
+  std::filesystem::path path_;
   std::string_view mapping_;
   std::string piped_;
+  mutable std::atomic<size_t> read_since_release_ = 0;
 };
 
+/// Whether the path is /dev/stdin or one of its kin: links to whatever a descriptor has open.
+bool names_descriptor(const std::filesystem::path& path);
 /// Whether the path is a pipe, a device or an open descriptor, which cannot be replaced.
 bool is_stream(const std::filesystem::path& path);
 
@@ -36,7 +49,11 @@ class OutputFile {
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
 
+  const std::filesystem::path& path() const { return path_; }
   void write(std::string_view bytes);
+  /// Puts the bytes on the disk, so that `commit` cannot run out of room.
+  void sync();
+  /// Requires `sync`.
   void commit();
 
  private:
@@ -44,7 +61,8 @@ class OutputFile {
   void write_through(std::string_view bytes);
 
   std::filesystem::path path_;
-  std::filesystem::path temporary_;
+  std::filesystem::path temporary_;  // Empty for a stream.
+  bool is_named_ = false;            // Whether the file is at `temporary_` yet.
   std::string buffer_;
   int descriptor_ = -1;
 };

@@ -101,6 +101,9 @@ void read_plain_field(const FieldReader& field, Attribute& attribute) {
 
 class Reader {
  public:
+  explicit Reader(std::function<void(size_t)> note_read)
+      : note_read_(note_read ? std::move(note_read) : [](size_t) {}) {}
+
   Model read(std::string_view bytes) && {
     for (FieldReader field(bytes); field.next();) {
       if (field.number() == model_field::kGraph) {
@@ -146,6 +149,7 @@ class Reader {
     graph.role = role;
     GraphFields fields;
     for (FieldReader field(encoded); field.next();) {
+      note_read_(field.size());
       switch (field.number()) {
         case graph_field::kNode:
           fields.nodes.push_back(field.bytes());
@@ -219,6 +223,12 @@ class Reader {
   }
 
   Value* define(Graph& graph, Names& names, std::string_view name) {
+    if (name.empty()) {
+      throw Refusal(
+          {"model.undefined-name",
+           fmt::format("an input or initializer of the graph '{}' has no name", graph.name),
+           "nothing could read it", "export the model again"});
+    }
     Value* value = model_.add_value(graph, std::string(name));
     if (!names.values.try_emplace(value->name, value).second) {
       throw Refusal({"model.duplicate-name",
@@ -252,9 +262,11 @@ class Reader {
     // Every output is defined before any input is resolved, since nodes may be out of order.
     for (const std::string_view encoded : fields.nodes) {
       graph.nodes.push_back(read_node_head(encoded, graph, names));
+      note_read_(encoded.size());
     }
     for (size_t i = 0; i < fields.nodes.size(); ++i) {
       read_node_operands(fields.nodes[i], *graph.nodes[i], names);
+      note_read_(fields.nodes[i].size());
     }
     for (const FieldReader& field : fields.annotations) {
       const auto [name, declaration] = read_declaration(field.bytes());
@@ -343,23 +355,23 @@ class Reader {
     return &attribute;
   }
 
+  std::function<void(size_t)> note_read_;
   Model model_;
 };
 
 }  // namespace
 
-Model read_model(std::string_view bytes) {
+Model read_model(std::string_view bytes, const std::function<void(size_t)>& note_read) {
   Model model;
   try {
-    model = Reader().read(bytes);
+    model = Reader(note_read).read(bytes);
   } catch (const protozero::end_of_buffer_exception&) {
     throw Refusal(explain_unreadable(bytes, Damage::kTruncated));
   } catch (const protozero::exception&) {
     throw Refusal(explain_unreadable(bytes, Damage::kGarbled));
   }
-  if (!model.graph) throw Refusal(explain_unreadable(bytes, Damage::kGarbled));
-  // The imports follow the graph in a file, so a cut between the two still parses.
-  if (model.opsets.empty() && model.ir_version >= 3) {
+  // A file that is cut between two fields still parses.
+  if (!model.graph || (model.opsets.empty() && model.ir_version >= 3)) {
     throw Refusal(explain_unreadable(bytes, Damage::kTruncated));
   }
   link_and_order(*model.graph);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string_view>
 
 #include "graph/model.h"
@@ -10,6 +11,7 @@ namespace cleave::onnx {
 constexpr int kMaxNesting = 128;
 
 /// Reads and links a model, which borrows `bytes`. Refuses what is not a well-formed model.
-Model read_model(std::string_view bytes);
+/// `note_read` is told of the bytes that the reader has gone past, at each of its passes.
+Model read_model(std::string_view bytes, const std::function<void(size_t)>& note_read = {});
 
 }  // namespace cleave::onnx

@@ -32,6 +32,27 @@ void check_length(const Tensor& tensor, size_t actual, std::optional<int64_t> ex
   }
 }
 
+void check_dims(const Tensor& tensor) {
+  if (tensor.type == ElementType::kUndefined) refuse(tensor, "has no element type");
+  if (std::ranges::any_of(tensor.dims, [](int64_t dim) { return dim < 0; }) ||
+      !checked_product(tensor.dims) || (byte_width(tensor.type) > 0 && !raw_size(tensor))) {
+    refuse(tensor, "has no possible size");
+  }
+}
+
+/// How many elements share a byte, for the types that are narrower than one.
+std::optional<int64_t> elements_in_byte(ElementType type) {
+  using enum ElementType;
+  if (type == kUint4 || type == kInt4 || type == kFloat4E2M1) return 2;
+  return type == kUint2 || type == kInt2 ? std::optional(4) : std::nullopt;
+}
+
+/// How many strings or varints hold the contents, if the type is one that we know.
+std::optional<int64_t> listed_count(const Tensor& tensor) {
+  if (byte_width(tensor.type) == 0 && tensor.type != ElementType::kString) return raw_size(tensor);
+  return checked_product(tensor.dims);
+}
+
 int64_t parse_count(const Tensor& tensor, std::string_view key, std::string_view text) {
   int64_t count = -1;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
@@ -102,7 +123,11 @@ Message write_sparse_tensor(const Tensor& tensor, const std::string& name,
   message.add_message(sparse_field::kValues,
                       write_tensor(*tensor.sparse_parts[0], name, relocations));
   message.add_message(sparse_field::kIndices, write_tensor(indices, indices.name, relocations));
-  for (const int64_t dim : tensor.dims) message.add_integer(sparse_field::kDims, dim);
+  OpaqueFields kept;
+  for (FieldReader field(tensor.encoded); field.next();) {
+    if (field.number() >= sparse_field::kDims) field.keep_in(kept);
+  }
+  message.add_encoded(kept);
   return message;
 }
 
@@ -119,7 +144,10 @@ const Tensor* read_tensor(Model& model, std::string_view encoded) {
   Tensor& tensor = model.tensors.emplace_back(Tensor{.encoded = encoded});
   std::vector<std::string_view> entries;
   bool is_external = false;
-  bool has_varints = false;  // Counting them would mean reading the weights.
+  // Counting a long list of varints would mean reading the weights.
+  constexpr size_t kLongestCounted = 4096;
+  bool is_countable = true;
+  size_t listed = 0;
   size_t stored_bytes = 0;
   for (FieldReader field(encoded); field.next();) {
     switch (field.number()) {
@@ -146,22 +174,25 @@ const Tensor* read_tensor(Model& model, std::string_view encoded) {
       case tensor_field::kInt32s:
       case tensor_field::kInt64s:
       case tensor_field::kUint64s:
-        has_varints = true;
+        is_countable = is_countable && field.size() <= kLongestCounted;
+        if (is_countable) listed += field.count_integers();
+        break;
+      case tensor_field::kStrings:
+        ++listed;
         break;
       default:
         break;
     }
   }
-  if (std::ranges::any_of(tensor.dims, [](int64_t dim) { return dim < 0; }) ||
-      !checked_product(tensor.dims) || (byte_width(tensor.type) > 0 && !raw_size(tensor))) {
-    refuse(tensor, "has no possible size");
-  }
+  check_dims(tensor);
   if (is_external) {
     tensor.external = read_external(tensor, entries);
     if (const std::optional<int64_t> length = tensor.external->length) {
       check_length(tensor, static_cast<size_t>(*length), raw_size(tensor), "external bytes");
     }
-  } else if (!has_varints) {
+  } else if (is_countable && (listed > 0 || tensor.type == ElementType::kString)) {
+    check_length(tensor, listed, listed_count(tensor), "values");
+  } else if (is_countable) {
     check_length(tensor, stored_bytes, raw_size(tensor), "bytes");
   }
   return &tensor;
@@ -179,12 +210,17 @@ const Tensor* read_sparse_tensor(Model& model, std::string_view encoded) {
   tensor.sparse_parts = {read_tensor(model, values), read_tensor(model, indices)};
   tensor.name = tensor.sparse_parts[0]->name;
   tensor.type = tensor.sparse_parts[0]->type;
+  check_dims(tensor);
   return &model.tensors.emplace_back(std::move(tensor));
 }
 
 std::optional<int64_t> raw_size(const Tensor& tensor) {
+  const int64_t count = *checked_product(tensor.dims);
+  if (const std::optional<int64_t> shared = elements_in_byte(tensor.type)) {
+    return ceil_div(count, *shared);
+  }
   const auto width = static_cast<int64_t>(byte_width(tensor.type));
-  return width > 0 ? checked_mul(*checked_product(tensor.dims), width) : std::nullopt;
+  return width > 0 ? checked_mul(count, width) : std::nullopt;
 }
 
 bool holds_numbers(const Tensor& tensor) {

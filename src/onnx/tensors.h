@@ -12,7 +12,7 @@ namespace cleave::onnx {
 const Tensor* read_tensor(Model& model, std::string_view encoded);
 const Tensor* read_sparse_tensor(Model& model, std::string_view encoded);
 
-/// The size of the contents as raw bytes, for types that have a width.
+/// The size of the contents as raw bytes, for the types that we know, but strings.
 std::optional<int64_t> raw_size(const Tensor& tensor);
 
 /// Whether `decode_numbers` takes tensors of this type and kind.

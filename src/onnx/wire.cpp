@@ -1,5 +1,6 @@
 #include "onnx/wire.h"
 
+#include <algorithm>
 #include <protozero/buffer_string.hpp>
 #include <protozero/varint.hpp>
 
@@ -55,6 +56,11 @@ void FieldReader::append_integers(std::vector<int64_t>& integers) const {
   while (at != end) integers.push_back(static_cast<int64_t>(protozero::decode_varint(&at, end)));
 }
 
+size_t FieldReader::count_integers() const {
+  if (type_ == WireType::varint) return 1;
+  return std::ranges::count_if(bytes(), [](char byte) { return (byte & 0x80) == 0; });
+}
+
 void FieldReader::keep_in(OpaqueFields& fields) const {
   if (!fields.empty() && fields.back().data() + fields.back().size() == whole_.data()) {
     fields.back() = {fields.back().data(), fields.back().size() + whole_.size()};
@@ -87,13 +93,8 @@ void Message::add_message(uint32_t field, const Message& message) {
 }
 
 void Message::add_encoded(std::string_view fields) {
-  constexpr size_t kShortestBorrowed = 512;
-  if (fields.size() < kShortestBorrowed) {
-    owned_ += fields;
-  } else {
-    borrowed_.push_back({owned_.size(), fields});
-    borrowed_size_ += fields.size();
-  }
+  borrowed_.push_back({owned_.size(), fields});
+  borrowed_size_ += fields.size();
 }
 
 void Message::add_encoded(const OpaqueFields& fields) {

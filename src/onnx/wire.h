@@ -20,12 +20,15 @@ class FieldReader {
 
   bool next();
   uint32_t number() const { return number_; }
+  size_t size() const { return whole_.size(); }
   int64_t integer() const;
   std::string_view bytes() const;
   /// The bytes of one fixed-width number, or of a packed list of them.
   std::string_view fixed_width_bytes() const;
   /// Appends one varint, or a packed list of them.
   void append_integers(std::vector<int64_t>& integers) const;
+  /// How many varints there are. Requires reading them all.
+  size_t count_integers() const;
   void keep_in(OpaqueFields& fields) const;
 
  private:
@@ -37,7 +40,7 @@ class FieldReader {
   std::string_view whole_;
 };
 
-/// A message under construction. Long byte ranges are borrowed, and must outlive it.
+/// A message under construction. Encoded fields are borrowed, unread, and must outlive it.
 class Message {
  public:
   void add_integer(uint32_t field, int64_t value);
