@@ -38,6 +38,7 @@ add_subdirectory(src/graph)
 add_subdirectory(src/onnx)
 add_subdirectory(src/facts)
 add_subdirectory(src/lower)
+add_subdirectory(src/verify)
 add_subdirectory(cli)
 
 if(SKBUILD)

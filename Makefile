@@ -4,7 +4,7 @@
 
 PACKAGES := g++ cmake ninja-build ccache python3-dev python3-venv libgtest-dev libfmt-dev \
             libcli11-dev nlohmann-json3-dev libprotozero-dev libhwy-dev libpthreadpool-dev \
-            libmd-dev
+            libmd-dev libminizip-dev
 BIN := $(CURDIR)/.venv/bin
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
@@ -12,6 +12,7 @@ files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1
 export CMAKE_CXX_COMPILER_LAUNCHER := ccache
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export CMAKE_GENERATOR := Ninja
+export ORT_DISABLE_TELEMETRY := 1
 export PATH := $(BIN):$(PATH)
 
 include $(wildcard make/*.mk)

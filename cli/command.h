@@ -16,6 +16,7 @@ enum class Exit {
 };
 
 void add_lower_commands(CLI::App& app, Exit& exit);
+void add_verify_command(CLI::App& app, Exit& exit);
 void add_kernel_command(CLI::App& app, Exit& exit);
 void add_targets_command(CLI::App& app);
 

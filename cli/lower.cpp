@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "command.h"
+#include "verify.h"
 
 namespace cleave::cli {
 namespace {
@@ -15,8 +16,9 @@ struct Arguments {
   std::string input;
   std::string output;
   LowerOptions options;
-  bool as_json = false;
-};
+  VerifyOptions verification;
+ bool verifies = false;
+ bool as_json = false; };
 
 void add_assignments(CLI::App& command, const std::string& flag,
                      std::map<std::string, int64_t>& numbers, const std::string& help) {
@@ -60,23 +62,33 @@ void add_options(CLI::App& command, Arguments& arguments) {
       ->type_name("N")
       ->capture_default_str();
   command.add_flag("--json", arguments.as_json, "Print the report as JSON");
+  CLI::Option* verify = command.add_flag("--verify", arguments.verifies, "Compare the results in onnxruntime; write nothing if they differ");
+  for (CLI::Option* option : add_verify_options(command, arguments.verification)) option->needs(verify);
 }
 
 Exit run(const Arguments& arguments, bool writes) {
   const Result<Lowered> lowered = lower_file(arguments.input, arguments.options);
   if (!lowered) return refuse(lowered.error(), arguments.as_json);
-  if (writes) {
+  Report report = lowered->report();
+  if (arguments.verifies) {
+    const Result<Verdict> verdict = verify(*lowered, arguments.verification, show_verification);
+    show_progress("");
+    if (!verdict) return refuse(verdict.error(), arguments.as_json);
+    report.verdict = *verdict;
+  }
+  const bool is_trusted = !report.verdict || report.verdict->has_passed();
+  if (writes && is_trusted) {
     const Status saved = lowered->save(arguments.output, [](int64_t done, int64_t total) {
       show_progress(fmt::format("writing {} of {} MB", done >> 20, total >> 20));
     });
     show_progress("");
     if (!saved) return refuse(saved.error(), arguments.as_json);
   }
-  const Report& report = lowered->report();
   FILE* stream = arguments.output == "/dev/stdout" ? stderr : stdout;
   fmt::print(stream, "{}",
              arguments.as_json ? to_json(report) + "\n" : to_text(report, wants_colour(stream)));
-  return report.is_complete() ? Exit::kDone : Exit::kIncomplete;
+  if (writes && !is_trusted && !arguments.as_json) fmt::print(stream, "Nothing is written.\n");
+  return report.is_complete() && is_trusted ? Exit::kDone : Exit::kIncomplete;
 }
 
 }  // namespace
@@ -90,7 +102,7 @@ void add_lower_commands(CLI::App& app, Exit& exit) {
   add_options(*lower, *arguments);
   lower->footer(
       "Examples:\n"
-      "  cleave lower model.onnx -o lowered.onnx\n"
+      "  cleave lower model.onnx -o lowered.onnx --verify\n"
       "  cleave lower model.onnx -o lowered.onnx --target tvm --dim batch=1 --dim seq=128\n"
       "  cleave lower decoder.onnx -o lowered.onnx --flatten-io --length past=24");
   lower->callback([arguments, &exit] { exit = run(*arguments, true); });

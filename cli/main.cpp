@@ -13,12 +13,13 @@ int main(int argc, char** argv) {
   app.require_subcommand(0, 1);
   Exit exit = Exit::kDone;
   add_lower_commands(app, exit);
+  add_verify_command(app, exit);
   add_kernel_command(app, exit);
   add_targets_command(app);
   app.footer(
       "Examples:\n"
       "  cleave check model.onnx                 see what lowering would do\n"
-      "  cleave lower model.onnx -o lowered.onnx\n\n"
+      "  cleave lower model.onnx -o lowered.onnx --verify\n\n"
       "Exit status: 0 done; 1 something remains or differs; 2 bad input, and nothing is written.");
   try {
     app.parse(argc, argv);

@@ -31,7 +31,7 @@ struct LowerOptions {
   int64_t max_unroll = 256;  ///< The most trips of a loop that is unrolled to meet the target.
 };
 
-/// Told how many bytes of a long copy are done.
+/// Told how much of a long job is done.
 using Progress = std::function<void(int64_t done, int64_t total)>;
 
 namespace onnx {
@@ -45,8 +45,10 @@ class Lowered {
       : document_(std::move(document)), report_(std::move(report)) {}
 
   const Report& report() const { return report_; }
+  /// For the rest of the library; the type is not public.
+  const onnx::Document& document() const { return *document_; }
   /// Replaces the file atomically; it may be the input. External weights are copied along when the
-  /// path is in another folder.
+  /// path is in another folder. `progress` counts bytes.
   Status save(const std::filesystem::path& path, const Progress& progress = {}) const;
   /// The model's bytes. External weights keep the locations that they have in the input.
   std::string serialize() const;

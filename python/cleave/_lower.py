@@ -1,22 +1,22 @@
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypedDict, TypeVar, Unpack, overload
 
 from cleave import _rewriter
-from cleave._report import Report
+from cleave._report import Report, Verdict
+from cleave._source import FilePath, path_or_bytes
+from cleave._verify import Inputs, VerifyOptions, native_verify_options, refuse_unknown
 
 if TYPE_CHECKING:
     import onnx
 
-FilePath = str | os.PathLike[str]
 Model = TypeVar("Model")
 
 
-class Options(TypedDict, total=False):
+class Options(VerifyOptions, total=False):
     """The options of `cleave lower`."""
 
     target: str
@@ -25,6 +25,8 @@ class Options(TypedDict, total=False):
     dim: Mapping[str, int]
     keepdims: Literal["spec", "onnxruntime"] | None
     max_unroll: int
+    verify: bool
+    inputs: Inputs | None
 
 
 class Lowered(Generic[Model]):
@@ -41,8 +43,10 @@ class Lowered(Generic[Model]):
 
 
 def native_options(options: Options) -> _rewriter.LowerOptions:
-    if unknown := options.keys() - Options.__annotations__.keys():
-        raise TypeError(f"unknown options {sorted(unknown)}; use {list(Options.__annotations__)}")
+    refuse_unknown(options, Options)
+    needing_verify = options.keys() & {"inputs", *VerifyOptions.__annotations__}
+    if needing_verify and "verify" not in options:
+        raise TypeError(f"{sorted(needing_verify)} have no effect without verify=True")
     keepdims = options.get("keepdims")
     if keepdims not in (None, "spec", "onnxruntime"):
         raise ValueError(f"keepdims is {keepdims!r}; use 'spec' or 'onnxruntime'")
@@ -54,16 +58,6 @@ def native_options(options: Options) -> _rewriter.LowerOptions:
     native.keepdims = _rewriter.Keepdims[keepdims or "by_producer"]
     native.max_unroll = options.get("max_unroll", native.max_unroll)
     return native
-
-
-def path_or_bytes(model: FilePath | bytes | onnx.ModelProto) -> Path | bytes:
-    if isinstance(model, str | os.PathLike):
-        return Path(model)
-    if isinstance(model, bytes | bytearray | memoryview):
-        return bytes(model)
-    if not hasattr(model, "SerializeToString"):
-        raise TypeError(f"a model is a path, bytes or an onnx.ModelProto, not {type(model)}")
-    return bytes(model.SerializeToString())
 
 
 def parse(encoded: bytes, weights_folder: Path | None) -> onnx.ModelProto:
@@ -91,16 +85,21 @@ def lower(
     """Remove the sequences from a model, and write it to `output` if that is given.
 
     An invalid model raises `cleave.Error`. A valid one never does: `report.complete` says whether
-    anything remains. A ModelProto that is passed in is left as it is.
+    anything remains. A ModelProto that is passed in is left as it is. With `verify=True`, nothing
+    is written unless `report.verdict.passed`.
     """
     source = path_or_bytes(model)
     if isinstance(source, Path):
         lowered = _rewriter.lower_file(source, native_options(options))
     else:
         lowered = _rewriter.lower_bytes(source, native_options(options))
-    if output is not None:
+    verdict = None
+    if options.get("verify"):
+        with native_verify_options(options.get("inputs"), options) as verification:
+            verdict = Verdict.parse(*lowered.verify(verification))
+    report = Report.parse(*lowered.report(), verdict)
+    if output is not None and (verdict is None or verdict.passed):
         lowered.save(Path(output))
-    report = Report.parse(lowered.report_json(), lowered.report_text())
     if isinstance(model, bytes | bytearray | memoryview):
         return Lowered(lowered.serialize, report)
     folder = source.absolute().parent if isinstance(source, Path) else None

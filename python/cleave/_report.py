@@ -1,4 +1,4 @@
-"""What lowering did, as `cleave lower --json` gives it."""
+"""What lowering did and what verification found, as `--json` gives them."""
 
 import json
 from dataclasses import dataclass, field
@@ -31,6 +31,31 @@ class SequenceForm:
 
 
 @dataclass(frozen=True)
+class Verdict:
+    """True if the models agree. Print it for the text that the command line shows."""
+
+    passed: bool
+    onnxruntime: str
+    exact: bool
+    same: list[str]
+    skipped: list[str]
+    problems: list[Diagnostic]
+    text: str = field(repr=False)
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __str__(self) -> str:
+        return self.text
+
+    @classmethod
+    def parse(cls, encoded: str, text: str) -> Self:
+        data = json.loads(encoded)
+        problems = [Diagnostic(**row) for row in data.pop("problems")]
+        return cls(**data, problems=problems, text=text.rstrip("\n"))
+
+
+@dataclass(frozen=True)
 class Report:
     """Print it for the text that the command line shows."""
 
@@ -39,13 +64,14 @@ class Report:
     sequences: list[SequenceForm]
     notes: list[Diagnostic]
     remaining: list[Diagnostic]
+    verdict: Verdict | None
     text: str = field(repr=False)
 
     def __str__(self) -> str:
         return self.text
 
     @classmethod
-    def parse(cls, encoded: str, text: str) -> Self:
+    def parse(cls, encoded: str, text: str, verdict: Verdict | None) -> Self:
         data = json.loads(encoded)
         return cls(
             complete=data["complete"],
@@ -53,5 +79,6 @@ class Report:
             sequences=[SequenceForm(**row) for row in data["sequences"]],
             notes=[Diagnostic(**row) for row in data["notes"]],
             remaining=[Diagnostic(**row) for row in data["remaining"]],
-            text=text.rstrip("\n"),
+            verdict=verdict,
+            text=text.rstrip("\n") + ("" if verdict is None else f"\n\n{verdict}"),
         )

@@ -10,9 +10,14 @@ namespace cleave {
 
 using Json = nlohmann::ordered_json;
 
-inline void to_json(Json& json, const Diagnostic& diagnostic) {
+template <typename AnyJson>
+void to_json(AnyJson& json, const Diagnostic& diagnostic) {
   json = {{"code", diagnostic.code}, {"what", diagnostic.what}, {"why", diagnostic.why},
           {"how", diagnostic.how},   {"file", diagnostic.file}, {"node", diagnostic.node}};
+}
+
+inline void from_json(const nlohmann::json& json, Diagnostic& diagnostic) {
+  diagnostic = {json.at("code"), json.at("what"), json.at("why"), json.at("how"), json.at("file"), json.at("node")};
 }
 
 /// Plain ASCII, whatever bytes the names in it have.

@@ -35,17 +35,16 @@ bool survives_in(ElementType type, Dim dim) {
          (dim.constant() && dim.offset == static_cast<int32_t>(dim.offset));
 }
 
-/// Exporters write "?", "-1" or "None" for any number of unrelated dimensions.
-bool is_placeholder(const std::string& name) {
-  return name.empty() || name == "?" || name == "*" || name == "-1" || name == "None" ||
-         name == "unk" || name == "unknown" || name == "dynamic";
-}
-
 bool is_static(const std::optional<Shape>& shape) {
   return shape && std::ranges::all_of(*shape, [](Dim dim) { return dim.constant().has_value(); });
 }
 
 }  // namespace
+
+bool is_placeholder(const std::string& name) {
+  return name.empty() || name == "?" || name == "*" || name == "-1" || name == "None" ||
+         name == "unk" || name == "unknown" || name == "dynamic";
+}
 
 bool is_random(const Node& node) {
   return node.op.starts_with("Random") || node.op == "Bernoulli" || node.op == "Multinomial" ||

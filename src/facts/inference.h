@@ -28,6 +28,9 @@ struct Facts {
   }
 };
 
+/// Exporters write "?", "-1" or "None" for any number of unrelated dimensions.
+bool is_placeholder(const std::string& name);
+
 /// Whether two runs of the node on the same inputs can differ.
 bool is_random(const Node& node);
 

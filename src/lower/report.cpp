@@ -69,6 +69,19 @@ class Printer {
     }
   }
 
+  void add_verdict(const Verdict& verdict) {
+    add_diagnostics(verdict.problems, "failed", fmt::terminal_color::red);
+    if (!verdict.has_passed()) return start_section(paint(fmt::fg(fmt::terminal_color::red), "Not verified."));
+    start_section(paint(fmt::fg(fmt::terminal_color::green),
+                        fmt::format("Same results, {}, on {} of inputs in onnxruntime {}.",
+                                    verdict.is_exact ? "bit for bit" : "within tolerance",
+                                    count_sets(verdict.same), printable(verdict.onnxruntime))));
+    if (verdict.skipped.empty()) return;
+    const std::string& example = verdict.skipped.front();
+    text += fmt::format("Left out: {} that the first model cannot run. It fails {}\n",
+                        count_sets(verdict.skipped), printable(example));
+  }
+
   void start_section(const std::string& line) {
     text += fmt::format("{}{}\n", text.empty() ? "" : "\n", line);
   }
@@ -80,6 +93,10 @@ class Printer {
   std::string text;
 
  private:
+  static std::string count_sets(const std::vector<std::string>& sets) {
+    return fmt::format("{} set{}", sets.size(), sets.size() == 1 ? "" : "s");
+  }
+
   static std::string listing(const std::vector<std::string>& items, std::string_view separator) {
     std::vector<std::string> shown;
     for (size_t i = 0; i < std::min(items.size(), kMostListed); ++i)
@@ -91,6 +108,11 @@ class Printer {
 
   bool with_colour_;
 };
+
+Json as_json(const Verdict& verdict) {
+  return {{"passed", verdict.has_passed()}, {"onnxruntime", verdict.onnxruntime}, {"exact", verdict.is_exact},
+          {"same", verdict.same}, {"skipped", verdict.skipped}, {"problems", verdict.problems}};
+}
 
 }  // namespace
 
@@ -111,6 +133,13 @@ std::string to_text(const Report& report, bool with_colour) {
         printer.paint(fmt::fg(fmt::terminal_color::yellow),
                       fmt::format("Not fully lowered: {} left.", report.remaining.size())));
   }
+  if (report.verdict) printer.add_verdict(*report.verdict);
+  return std::move(printer.text);
+}
+
+std::string to_text(const Verdict& verdict, bool with_colour) {
+  Printer printer(with_colour);
+  printer.add_verdict(verdict);
   return std::move(printer.text);
 }
 
@@ -127,8 +156,11 @@ std::string to_json(const Report& report) {
     json["sequences"].push_back(
         {{"name", name}, {"node", node}, {"form", form}, {"advice", advice}});
   }
+  if (report.verdict) json["verdict"] = as_json(*report.verdict);
   return dump(json);
 }
+
+std::string to_json(const Verdict& verdict) { return dump(as_json(verdict)); }
 
 std::string error_to_json(const Diagnostic& error) { return dump({{"error", error}}); }
 

@@ -147,13 +147,33 @@ Message Document::encode(const Relocations& relocations) const {
   return unchanged;
 }
 
-std::string Document::serialize() const {
-  const Message message = encode({});
+std::string Document::joined(const Message& message) const {
   std::string bytes;
   bytes.reserve(message.size());
   Stream stream([&](std::string_view block) { bytes += block; }, {}, 0);
   for (const std::string_view chunk : message.chunks()) stream.send(chunk, file_.get());
   return bytes;
+}
+
+std::string Document::serialize() const { return joined(encode({})); }
+
+std::string Document::serialize_rooted() const {
+  Relocations relocations;
+  for (const Tensor* tensor : external_tensors(model_)) {
+    if (!external_) {
+      throw Refusal({"model.no-folder", fmt::format("the weights of '{}' are in another file", tensor->name),
+                     "a model in memory has no folder to find that in", "give the model's path"});
+    }
+    const auto [file, offset, length] = external_->range_of(*tensor);
+    relocations[tensor] = {file.relative_path().string(), offset, length};
+  }
+  return joined(encode(relocations));
+}
+
+std::unique_ptr<const Document> Document::as_read() const {
+  auto original = std::make_unique<Document>(bytes_);
+  original->external_ = external_;
+  return original;
 }
 
 void Document::save(const fs::path& path, const Progress& progress) const {

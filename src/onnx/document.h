@@ -31,9 +31,14 @@ class Document {
   /// name is free or that already holds just those bytes, so no other model loses its weights.
   void save(const std::filesystem::path& path, const Progress& progress) const;
   std::string serialize() const;
+  /// The same, with each external weight located from the root of the file system.
+  std::string serialize_rooted() const;
+  /// The model as it came. It borrows from this document.
+  std::unique_ptr<const Document> as_read() const;
 
  private:
   Message encode(const Relocations& relocations) const;
+  std::string joined(const Message& message) const;
 
   std::unique_ptr<InputFile> file_;
   std::string_view bytes_;

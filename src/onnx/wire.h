@@ -44,6 +44,7 @@ class FieldReader {
 class Message {
  public:
   void add_integer(uint32_t field, int64_t value);
+  void add_real(uint32_t field, float value);
   /// Copies the text.
   void add_text(uint32_t field, std::string_view text);
   void add_message(uint32_t field, const Message& message);

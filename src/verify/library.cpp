@@ -1,0 +1,39 @@
+#include "verify/library.h"
+
+#include <unistd.h>
+
+#include "verify/child.h"
+
+namespace cleave::verification {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The working directory is taken off the path, as it may hold anything that came with a model.
+constexpr const char* kQuestion =
+    "import sys; sys.path = [p for p in sys.path if p]; import importlib.util as u;"
+    "print(u.find_spec('onnxruntime').submodule_search_locations[0] + '/capi')";
+
+fs::path ask(const fs::path& python) {
+  fs::path folder;
+  run_in_child([&] { execlp(python.c_str(), python.c_str(), "-c", kQuestion, nullptr); },
+               [&](const std::string& line) { folder = line; }, std::chrono::minutes(1));
+  return folder;
+}
+
+}  // namespace
+
+fs::path find_onnxruntime(const fs::path& hint) {
+  fs::path place = hint;
+  if (place.empty()) place = ask(fs::read_symlink("/proc/self/exe").replace_filename("python3"));
+  if (place.empty()) place = ask("python3");
+  if (place.empty()) return "libonnxruntime.so.1";
+  if (fs::is_directory(place)) {
+    for (const fs::path file : fs::directory_iterator(place)) {
+      if (file.filename().string().starts_with("libonnxruntime.so")) return fs::absolute(file);
+    }
+  }
+  return fs::absolute(place);
+}
+
+}  // namespace cleave::verification

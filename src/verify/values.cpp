@@ -1,0 +1,82 @@
+#include "verify/values.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/checked.h"
+#include "base/text.h"
+#include "verify/numbers.h"
+
+namespace cleave::verification {
+namespace {
+
+/// Short tensors of these types tend to steer a model, so their contents are worth showing.
+std::string steering_contents(const Array& array) {
+  using enum ElementType;
+  const bool steers = array.type == kInt64 || array.type == kInt32 || array.type == kBool;
+  if (!steers || array.size() == 0 || array.size() > 4) return "";
+  std::vector<std::string> texts(array.size());
+  for (size_t i = 0; i < texts.size(); ++i) texts[i] = number_text(array.type, array.element(i));
+  return fmt::format(" = {}", fmt::join(texts, " "));
+}
+
+}  // namespace
+
+Array Array::blank(ElementType type, std::vector<int64_t> shape) {
+  Array array{type, std::move(shape)};
+  array.bytes.resize(packed_size(type, array.size()));
+  if (type == ElementType::kString) array.strings.resize(array.size());
+  return array;
+}
+
+size_t Array::size() const { return static_cast<size_t>(*checked_product(shape)); }
+
+std::string_view Array::element(size_t index) const {
+  if (type == ElementType::kString) return strings[index];
+  return std::string_view(bytes).substr(index * byte_width(type), byte_width(type));
+}
+
+size_t packed_size(ElementType type, size_t count) {
+  using enum ElementType;
+  if (type == kUint4 || type == kInt4 || type == kFloat4E2M1) return (count + 1) / 2;
+  if (type == kUint2 || type == kInt2) return (count + 3) / 4;
+  return count * byte_width(type);
+}
+
+Datum Datum::of(Array tensor) {
+  Datum datum{Kind::kTensor};
+  datum.items.push_back(std::move(tensor));
+  return datum;
+}
+
+std::string describe(const Datum& datum) {
+  if (datum.kind == Datum::Kind::kAbsent) return "nothing";
+  if (datum.kind == Datum::Kind::kList) return fmt::format("a list of {}", datum.items.size());
+  return fmt::format("{} {}", name_of(datum.items[0].type), list_text(datum.items[0].shape));
+}
+
+std::string describe(const Values& values) {
+  constexpr size_t kMostShown = 8;
+  std::vector<std::string> parts;
+  for (const auto& [name, datum] : values) {
+    if (parts.size() == kMostShown) {
+      parts.push_back(fmt::format("and {} more", values.size() - kMostShown));
+      break;
+    }
+    parts.push_back(datum.kind == Datum::Kind::kTensor
+                        ? fmt::format("{} {}{}", name, list_text(datum.items[0].shape),
+                                      steering_contents(datum.items[0]))
+                        : fmt::format("{} ({})", name, describe(datum)));
+  }
+  return parts.empty() ? "no inputs" : fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::vector<Port> required_inputs(const Graph& graph) {
+  std::vector<Port> ports = graph.inputs;
+  std::erase_if(ports, [](const Port& port) { return port.value->initializer != nullptr; });
+  return ports;
+}
+
+}  // namespace cleave::verification
