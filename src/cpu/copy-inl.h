@@ -15,6 +15,10 @@
 
 #include "cpu/gather.h"
 
+// The vectors of the other targets are single bytes, or have no size at compile time.
+#undef CLEAVE_HAS_FIXED_VECTORS
+#define CLEAVE_HAS_FIXED_VECTORS (HWY_TARGET != HWY_SCALAR && !HWY_HAVE_SCALABLE)
+
 HWY_BEFORE_NAMESPACE();
 namespace cleave::cpu::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
@@ -39,6 +43,20 @@ HWY_INLINE void move(std::byte* to, const std::byte* from) {
     }
   }
 }
+
+#if CLEAVE_HAS_FIXED_VECTORS
+/// Fills kBytes with kPart bytes from each of several places that lie `stride` apart.
+template <int64_t kBytes, int64_t kPart>
+HWY_INLINE auto load_parts(const std::byte* from, int64_t stride) {
+  const hn::FixedTag<uint8_t, kBytes> d;
+  if constexpr (kBytes == kPart) {
+    return hn::LoadU(d, reinterpret_cast<const uint8_t*>(from));
+  } else {
+    return hn::Combine(d, load_parts<kBytes / 2, kPart>(from + kBytes / 2 / kPart * stride, stride),
+                       load_parts<kBytes / 2, kPart>(from, stride));
+  }
+}
+#endif
 
 /// A run is one move of kMove bytes, or two that overlap.
 template <int64_t kMove, bool kTwice>

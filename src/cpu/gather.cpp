@@ -9,6 +9,7 @@
 #include "cpu/copy-inl.h"
 #include "cpu/shuffle-inl.h"
 #include "cpu/stream-inl.h"
+#include "cpu/transpose-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace cleave::cpu::HWY_NAMESPACE {
@@ -29,7 +30,10 @@ void pack_wide(const Gather& gather, void* const* to, const std::byte* from, int
 
 Gather choose_gather(std::span<const int64_t> widths, int64_t stride) {
   Gather gather{pack_wide, widths[0], stride};
-  if (gather.width > kWidestMoved || choose_shuffle(gather, widths)) return gather;
+  if (gather.width > kWidestMoved) return gather;
+#if CLEAVE_HAS_FIXED_VECTORS
+  if (choose_transpose(gather, widths) || choose_shuffle(gather, widths)) return gather;
+#endif
   with_moves(gather.width,
              [&](auto size, auto twice) { gather.routine = pack_by_moves<size, twice>; });
   return gather;

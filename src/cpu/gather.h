@@ -44,7 +44,7 @@ struct Gather {
   int64_t width;  ///< Of all its columns.
   int64_t stride;
   uint8_t columns = 1;
-  uint8_t rows_per_shuffle = 0;  ///< Zero if the routine moves one run at a time.
+  uint8_t rows_per_shuffle = 0;  ///< Zero unless the routine shuffles.
   uint8_t rows_touched = 0;      ///< How many rows one shuffle's loads and stores can extend over.
   std::array<uint8_t, kMostColumns + 1> starts{};
 };

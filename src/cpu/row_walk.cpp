@@ -13,7 +13,7 @@ namespace {
 constexpr int64_t kBurstBytes = 8 * kKiB;
 constexpr int64_t kMostBurstRows = 256;
 constexpr int64_t kLeastTileBytes = 4 * kKiB;
-constexpr int64_t kShuffledRows = 32;
+constexpr int64_t kShuffledRows = 64;
 constexpr int64_t kPanelBytes = 64 * kKiB;
 constexpr int64_t kShortestPanelRow = 2 * kKiB;
 constexpr int64_t kFewestSharedRows = 12;

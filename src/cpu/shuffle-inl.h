@@ -24,17 +24,9 @@
 #undef CLEAVE_HAS_WIDE_LOOKUP
 #define CLEAVE_HAS_WIDE_LOOKUP (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL)
 
+#if CLEAVE_HAS_FIXED_VECTORS
 HWY_BEFORE_NAMESPACE();
 namespace cleave::cpu::HWY_NAMESPACE {
-
-// The vectors of the remaining targets are single bytes, or have no size at compile time.
-#if HWY_TARGET == HWY_SCALAR || HWY_HAVE_SCALABLE
-
-inline bool choose_shuffle(Gather& /*gather*/, std::span<const int64_t> /*widths*/) {
-  return false;
-}
-
-#else
 
 constexpr int64_t kVector = CLEAVE_HAS_WIDE_LOOKUP ? 64 : 16;
 constexpr int64_t kStrip = CLEAVE_HAS_WIDE_LOOKUP ? 16 : 8;
@@ -108,18 +100,6 @@ HWY_INLINE Picker picker_for(int64_t start, int64_t width, int64_t pitch) {
   const Vector in_first_row =
       hn::Add(hn::LoadU(d, origins.offset), hn::Set(d, static_cast<uint8_t>(start)));
   return picker_at(pitch > 0 ? hn::Add(in_first_row, distance) : hn::Sub(in_first_row, distance));
-}
-
-/// Fills kBytes with kPart bytes from each of several places that lie `stride` apart.
-template <int64_t kBytes, int64_t kPart>
-HWY_INLINE auto load_parts(const std::byte* from, int64_t stride) {
-  const hn::FixedTag<uint8_t, kBytes> d;
-  if constexpr (kBytes == kPart) {
-    return hn::LoadU(d, reinterpret_cast<const uint8_t*>(from));
-  } else {
-    return hn::Combine(d, load_parts<kBytes / 2, kPart>(from + kBytes / 2 / kPart * stride, stride),
-                       load_parts<kBytes / 2, kPart>(from, stride));
-  }
 }
 
 template <size_t kBytes, typename V>
@@ -237,9 +217,8 @@ inline bool choose_shuffle(Gather& gather, std::span<const int64_t> widths) {
   return true;
 }
 
-#endif
-
 }  // namespace cleave::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
+#endif
 
 #endif

@@ -22,6 +22,9 @@ HWY_BEFORE_NAMESPACE();
 namespace cleave::cpu::HWY_NAMESPACE {
 
 constexpr int64_t kStagedBytes = 4096;
+// The hardware prefetches only so far ahead in one page, so a long copy works on several at once.
+constexpr int64_t kStreams = 4;
+constexpr int64_t kShortestStream = 2 * kKiB - kCacheLine;
 
 HWY_INLINE void stream_line(std::byte* to, const std::byte* from) {
   const hn::CappedTag<uint8_t, kCacheLine> d;
@@ -49,6 +52,15 @@ HWY_INLINE void stream_bytes(std::byte* to, const std::byte* from, int64_t bytes
                              const std::byte* upcoming = nullptr) {
   int64_t at = std::min(bytes, (kCacheLine - offset_in_line(to)) % kCacheLine);
   if (at != 0) std::memcpy(to, from, static_cast<size_t>(at));
+  if (bytes - at >= kStreams * kShortestStream) {
+    const int64_t share = (bytes - at) / (kStreams * kCacheLine) * kCacheLine;
+    for (const int64_t end = at + share; at < end; at += kCacheLine) {
+      for (int64_t stream = 0; stream < kStreams; ++stream) {
+        stream_line(to + at + stream * share, from + at + stream * share);
+      }
+    }
+    at += (kStreams - 1) * share;
+  }
   for (; at + kCacheLine <= bytes; at += kCacheLine) {
     if (upcoming != nullptr) prefetch(upcoming + at);
     stream_line(to + at, from + at);

@@ -139,8 +139,11 @@ TEST_P(CopierTest, EveryNarrowWidthInEveryRow) {
 
 TEST_P(CopierTest, EveryTail) {
   for (int64_t rows = 1; rows <= 140 && !HasFailure(); ++rows) {
-    for (const Ints& widths : {Ints{1, 1}, {1, 1, 1}, {3, 1}, {4, 4, 4, 4}, {8, 8}}) {
+    for (const Ints& widths : {Ints{1, 1}, {1, 1, 1}, {3, 1}, {4, 4, 4}, {8, 8, 8}}) {
       check_rows(rows, widths);
+    }
+    for (const int64_t width : {1, 2, 4, 8}) {
+      check_rows(rows, Ints(16 / width, width), pick({0, 0, 3}), pick({1, -1}));
     }
   }
 }
@@ -148,6 +151,12 @@ TEST_P(CopierTest, EveryTail) {
 TEST_P(CopierTest, EveryWideWidth) {
   for (int64_t width = 33; width <= 9000 && !HasFailure(); width += 1 + width / 200 * 37) {
     check_rows(draw(1, 12), {width, draw(1, 2 * width)}, pick({0, 5}), pick({1, -1}));
+  }
+}
+
+TEST_P(CopierTest, RunsOfManyPages) {
+  for (int trial = 0; trial < 20 && !HasFailure(); ++trial) {
+    check_rows(draw(1, 3), {draw(7000, 9000), draw(9000, 40000)});
   }
 }
 
@@ -198,8 +207,10 @@ TEST_P(CopierTest, TransposedTiles) {
 }
 
 TEST_P(CopierTest, RowsThatOverlap) {
-  for (const int64_t stride : {-3, -1, 0, 1, 2, 5})
+  for (const int64_t stride : {-3, -1, 0, 1, 2, 5}) {
     check({1, {500, 12}, {stride, 1}, 1, {1, 4, 7}});
+    check({1, {500, 16}, {stride, 1}, 1, {4, 4, 4, 4}});
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(, CopierTest, testing::ValuesIn(hwy::SupportedAndGeneratedTargets()),
