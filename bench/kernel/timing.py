@@ -4,6 +4,7 @@ import gc
 import statistics
 import time
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import repeat
 from pathlib import Path
@@ -33,9 +34,10 @@ def timer(call: Callable[[], object]) -> Callable[[int], float]:
 def wait_for_idle_threads() -> None:
     """Each library's workers spin after a call, and would take a core from the next contender."""
     for _ in range(1000):
-        states = [stat.read_text().rpartition(")")[2].split()[0] for stat in TASKS.glob("*/stat")]
-        if states.count("R") <= 1:
-            return
+        with suppress(FileNotFoundError, ProcessLookupError):  # A thread has just ended.
+            stats = [stat.read_text() for stat in TASKS.glob("*/stat")]
+            if sum(stat.rpartition(")")[2].split()[0] == "R" for stat in stats) <= 1:
+                return
         time.sleep(0.001)
 
 
