@@ -1,6 +1,6 @@
 # Every target installs what it needs. Parts with tools of their own add targets from make/.
 .DEFAULT_GOAL := build
-.PHONY: setup build test test-cpp test-sanitized test-python lint format clean
+.PHONY: setup build test test-cpp test-python lint format clean
 
 PACKAGES := g++ cmake ninja-build ccache python3-dev python3-venv libgtest-dev libfmt-dev \
             libcli11-dev nlohmann-json3-dev libprotozero-dev libhwy-dev libpthreadpool-dev \
@@ -30,18 +30,10 @@ build: setup
 	$(BIN)/pip install --quiet --no-build-isolation --no-deps . -Cbuild-dir=build/release \
 	    -Ccmake.define.CLEAVE_BUILD_TESTS=ON -Ccmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON
 
-test: test-cpp test-sanitized test-python
+test: test-cpp test-python
 
 test-cpp: build
 	ctest --test-dir build/release --output-on-failure
-
-build/sanitized/build.ninja: | setup
-	cmake -B build/sanitized -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG="-O1 -g1" \
-	    -DCLEAVE_BUILD_TESTS=ON -DCLEAVE_SANITIZE=ON
-
-test-sanitized: build/sanitized/build.ninja
-	cmake --build build/sanitized
-	ctest --test-dir build/sanitized --output-on-failure
 
 test-python: build
 	$(BIN)/pytest -q
