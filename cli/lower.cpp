@@ -17,8 +17,9 @@ struct Arguments {
   std::string output;
   LowerOptions options;
   VerifyOptions verification;
- bool verifies = false;
- bool as_json = false; };
+  bool verifies = false;
+  bool as_json = false;
+};
 
 void add_assignments(CLI::App& command, const std::string& flag,
                      std::map<std::string, int64_t>& numbers, const std::string& help) {
@@ -62,8 +63,11 @@ void add_options(CLI::App& command, Arguments& arguments) {
       ->type_name("N")
       ->capture_default_str();
   command.add_flag("--json", arguments.as_json, "Print the report as JSON");
-  CLI::Option* verify = command.add_flag("--verify", arguments.verifies, "Compare the results in onnxruntime; write nothing if they differ");
-  for (CLI::Option* option : add_verify_options(command, arguments.verification)) option->needs(verify);
+  CLI::Option* verify =
+      command.add_flag("--verify", arguments.verifies,
+                       "Compare the results in onnxruntime; write nothing if they differ");
+  for (CLI::Option* option : add_verify_options(command, arguments.verification))
+    option->needs(verify);
 }
 
 Exit run(const Arguments& arguments, bool writes) {

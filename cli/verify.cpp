@@ -19,8 +19,8 @@ Exit run(const Arguments& arguments) {
       verify(arguments.first, arguments.second, arguments.options, show_verification);
   show_progress("");
   if (!verdict) return refuse(verdict.error(), arguments.as_json);
-  fmt::print("{}", arguments.as_json ? to_json(*verdict) + "\n"
-                                     : to_text(*verdict, wants_colour(stdout)));
+  fmt::print(
+      "{}", arguments.as_json ? to_json(*verdict) + "\n" : to_text(*verdict, wants_colour(stdout)));
   return verdict->has_passed() ? Exit::kDone : Exit::kIncomplete;
 }
 
@@ -29,7 +29,8 @@ Exit run(const Arguments& arguments) {
 std::vector<CLI::Option*> add_verify_options(CLI::App& command, VerifyOptions& options) {
   std::vector<CLI::Option*> added{
       command
-          .add_option("--inputs", options.inputs, "An .npz file or ONNX test-data folder; may be repeated")
+          .add_option("--inputs", options.inputs,
+                      "An .npz file or ONNX test-data folder; may be repeated")
           ->type_name("PATH")
           ->allow_extra_args(false),
       command.add_option("--seed", options.seed, "For random inputs, which are the default")
@@ -42,7 +43,7 @@ std::vector<CLI::Option*> add_verify_options(CLI::App& command, VerifyOptions& o
           ->capture_default_str(),
       command
           .add_option("--onnxruntime", options.onnxruntime,
-                                            "Its library, if not the Python package's")
+                      "Its library, if not the Python package's")
           ->type_name("PATH")};
   for (CLI::Option* option : added) option->group("Verification");
   return added;
@@ -55,9 +56,7 @@ void show_verification(int64_t done, int64_t total) {
 void add_verify_command(CLI::App& app, Exit& exit) {
   const auto arguments = std::make_shared<Arguments>();
   CLI::App* command = app.add_subcommand("verify", "Compare two models' results in onnxruntime");
-  command->add_option("A", arguments->first, "The original model")
-      ->required()
-      ->type_name("FILE");
+  command->add_option("A", arguments->first, "The original model")->required()->type_name("FILE");
   command->add_option("B", arguments->second, "The one made from it")
       ->required()
       ->type_name("FILE");

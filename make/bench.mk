@@ -1,15 +1,40 @@
-# The kernel benchmark, whose peers live apart from the development environment.
-.PHONY: bench bench-kernel
+# The benchmarks and the engines. Each folder of bench/ gets its own packages, in build/envs.
+.PHONY: bench bench-kernel bench-rewriter exports compat test-compat
 
-BENCH_VENV := build/bench/venv
+EXPORTS := build/exports
+CASES := $(EXPORTS)
+python_of = build/envs/$(1)/bin/python
+SITE := -c 'import site; print(site.getsitepackages()[0])'
 
-bench: bench-kernel
+# Behind its own packages, an environment sees those of .venv, and so the current build of Cleave.
+.PRECIOUS: build/envs/%/ready
+build/envs/%/ready: bench/%/requirements.txt | .venv/ready
+	$(BIN)/python -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --no-compile -r $<
+	$(BIN)/python $(SITE) > $$($(call python_of,$*) $(SITE))/development.pth
+	touch $@
 
-# BENCH_OPTIONS takes --seed, --count, --resume.
-bench-kernel: build
-	test -d $(BENCH_VENV) || $(BIN)/python -m venv $(BENCH_VENV)
-	$(BENCH_VENV)/bin/pip install --quiet --upgrade -r bench/kernel/requirements.txt
-	$(BIN)/pip wheel --quiet --no-build-isolation --no-deps . -Cbuild-dir=build/release \
-	    --wheel-dir build/bench/wheel
-	$(BENCH_VENV)/bin/pip install --quiet --no-deps --force-reinstall build/bench/wheel/*.whl
-	$(BENCH_VENV)/bin/python -m bench.kernel $(BENCH_OPTIONS)
+bench: bench-kernel bench-rewriter
+
+# BENCH_OPTIONS takes --seed, --count and --resume.
+bench-kernel: build build/envs/kernel/ready
+	$(call python_of,kernel) -m bench.kernel $(BENCH_OPTIONS)
+
+bench-rewriter: build exports build/envs/rewriter/ready
+	$(call python_of,rewriter) -m bench.rewriter $(EXPORTS)
+
+exports: $(EXPORTS)/ready
+$(EXPORTS)/ready: $(wildcard bench/exports/*.py) build/envs/exports/ready
+	rm -rf $(@D)
+	$(call python_of,exports) -m bench.exports $(@D)
+	touch $@
+
+ENGINES := build js/node_modules/ready build/envs/compat/ready
+
+# CASES names other folders of cases than the exports. Left empty, the engines' limits are probed.
+compat: $(ENGINES) $(if $(filter $(EXPORTS),$(CASES)),exports)
+	$(call python_of,compat) -m bench.compat $(CASES)
+
+test: test-compat
+test-compat: $(ENGINES)
+	$(call python_of,compat) -m pytest -q tests/compat/engines.py

@@ -44,21 +44,31 @@ class Case:
         self.model = onnx.load(self.path)
         inputs = [port for port in self.model.graph.input if port.name in input_names(self.model)]
         self.runs = [
-            (read_values(data, "input", inputs), read_values(data, "output", list(self.model.graph.output)))
+            (
+                read_values(data, "input", inputs),
+                read_values(data, "output", list(self.model.graph.output)),
+            )
             for data in sorted(folder.glob("test_data_set_*"))
         ]
         first = self.runs[0][0]
-        self.lengths = {name: len(value) for name, value in first.items() if isinstance(value, list)}
+        self.lengths = {
+            name: len(value) for name, value in first.items() if isinstance(value, list)
+        }
         self.dims = {
             dim.dim_param: extent
-            for port in inputs if port.name not in self.lengths
-            for dim, extent in zip(port.type.tensor_type.shape.dim, first[port.name].shape, strict=False)
+            for port in inputs
+            if port.name not in self.lengths
+            for dim, extent in zip(
+                port.type.tensor_type.shape.dim, first[port.name].shape, strict=False
+            )
             if dim.dim_param
         }
 
     def _failure(self, engine: str, model: onnx.ModelProto, is_pinned: bool) -> str:
         runs = self.runs[:1] if is_pinned else self.runs
-        feeds: list[Arrays] = [[tensor_for(name, run[0]) for name in input_names(model)] for run in runs]
+        feeds: list[Arrays] = [
+            [tensor_for(name, run[0]) for name in input_names(model)] for run in runs
+        ]
         expected = [[tensor_for(port.name, run[1]) for port in model.graph.output] for run in runs]
         onnx.save(model, self.scratch)
         return failure_of(engine, self.scratch, feeds, expected)
@@ -77,8 +87,14 @@ class Case:
 
     def failure_after(self, engine: str, is_pinned: bool) -> str:
         is_pytorch = self.model.producer_name == "pytorch"
-        lowered = cleave.lower(self.path, target=engine, flatten_io=True, keepdims=None if is_pytorch else "spec",
-                               dim=self.dims if is_pinned else {}, length=self.lengths if is_pinned else {})
+        lowered = cleave.lower(
+            self.path,
+            target=engine,
+            flatten_io=True,
+            keepdims=None if is_pytorch else "spec",
+            dim=self.dims if is_pinned else {},
+            length=self.lengths if is_pinned else {},
+        )
         for reason in lowered.report.remaining:
             return f"cleave reports: {reason.what}: {reason.why}"
         return self._failure(engine, lowered.model, is_pinned)

@@ -65,15 +65,23 @@ def run_tract(path: Path, feeds: Sequence[Arrays]) -> list[Arrays]:
 @cache
 def browser() -> subprocess.Popen[str]:
     script = Path(__file__).parents[2] / "js/tools/run-models.js"
-    return subprocess.Popen(["node", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    return subprocess.Popen(
+        ["node", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    )
 
 
 def run_webgpu(path: Path, feeds: Sequence[Arrays]) -> list[Arrays]:
     def encode(array: NDArray[Any]) -> dict[str, object]:
-        return {"type": array.dtype.name, "dims": array.shape, "data": base64.b64encode(array.tobytes()).decode()}
+        return {
+            "type": array.dtype.name,
+            "dims": array.shape,
+            "data": base64.b64encode(array.tobytes()).decode(),
+        }
 
     def decode(tensor: dict[str, Any]) -> NDArray[Any]:
-        return np.frombuffer(base64.b64decode(tensor["data"]), tensor["type"]).reshape(tensor["dims"])
+        return np.frombuffer(base64.b64decode(tensor["data"]), tensor["type"]).reshape(
+            tensor["dims"]
+        )
 
     model = base64.b64encode(onnx.load(path).SerializeToString()).decode()
     request = {"model": model, "feeds": [list(map(encode, feed)) for feed in feeds]}

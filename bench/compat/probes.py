@@ -21,7 +21,9 @@ class Probe:
 
     def failure(self, engine: str, folder: Path) -> str:
         feed: Arrays = [X, np.array(self.given, np.int64)]
-        inputs = ["float[2,64] x", f"int64{list(feed[1].shape) or ''} given"][: 1 + ("given" in self.body)]
+        inputs = ["float[2,64] x", f"int64{list(feed[1].shape) or ''} given"][
+            : 1 + ("given" in self.body)
+        ]
         outputs = [f"float[{','.join('?' * y.ndim)}] y{i}" for i, y in enumerate(self.expected)]
         text = f'<ir_version: 8, opset_import: ["": 18]> probe ({", ".join(inputs)}) => ({", ".join(outputs)}) {{ {self.body} }}'
         onnx.save(onnx.parser.parse_model(text), folder / "probe.onnx")
@@ -34,13 +36,19 @@ def ys(count: int) -> str:
 
 def split_into(sizes: list[int]) -> Probe:
     constant = f"sizes = Constant <value = int64[{len(sizes)}] {{{', '.join(map(str, sizes))}}}> ()"
-    return Probe(f"{constant} {ys(len(sizes))} = Split <axis = 1> (x, sizes)", np.split(X, np.cumsum(sizes)[:-1], 1))
+    return Probe(
+        f"{constant} {ys(len(sizes))} = Split <axis = 1> (x, sizes)",
+        np.split(X, np.cumsum(sizes)[:-1], 1),
+    )
 
 
 def concat_of(count: int) -> Probe:
     chain = " ".join(f"p{i + 1} = Neg(p{i})" for i in range(count - 1))
     parts = ", ".join(f"p{i}" for i in range(count))
-    return Probe(f"p0 = Relu(x) {chain} y0 = Concat <axis = 1> ({parts})", [np.concatenate([X * (-1) ** i for i in range(count)], 1)])
+    return Probe(
+        f"p0 = Relu(x) {chain} y0 = Concat <axis = 1> ({parts})",
+        [np.concatenate([X * (-1) ** i for i in range(count)], 1)],
+    )
 
 
 def loop(results: str, scanned: str, scan: str) -> str:
@@ -54,12 +62,21 @@ PROBES = {
     **{f"Concat of {n}": concat_of(n) for n in COUNTS},
     "empty pieces": split_into([24, 0, 40]),
     "one-output Split": split_into([64]),
-    "run-time sizes": Probe("y0, y1 = Split <axis = 1> (x, given)", [X[:, :24], X[:, 24:]], [24, 40]),
-    "num_outputs": Probe("y0, y1, y2 = Split <axis = 1, num_outputs = 3> (x)", np.split(X, [22, 44], 1)),
-    "scan outputs": Probe(loop("y0, y1", ", float[2,64] c", "c = Neg(a)"), [3 * X, np.stack([-X, -2 * X])], 2),
+    "run-time sizes": Probe(
+        "y0, y1 = Split <axis = 1> (x, given)", [X[:, :24], X[:, 24:]], [24, 40]
+    ),
+    "num_outputs": Probe(
+        "y0, y1, y2 = Split <axis = 1, num_outputs = 3> (x)", np.split(X, [22, 44], 1)
+    ),
+    "scan outputs": Probe(
+        loop("y0, y1", ", float[2,64] c", "c = Neg(a)"), [3 * X, np.stack([-X, -2 * X])], 2
+    ),
     "Loop": Probe(loop("y0", "", ""), [3 * X], 2),
     "If": Probe(
         """zero = Constant <value = int64 {0}> () is_on = Greater(given, zero)
         y0 = If (is_on) <then_branch = on () => (float[2,64] a) { a = Neg(x) },
-                         else_branch = off () => (float[2,64] b) { b = Relu(x) }>""", [-X], 1),
+                         else_branch = off () => (float[2,64] b) { b = Relu(x) }>""",
+        [-X],
+        1,
+    ),
 }

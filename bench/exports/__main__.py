@@ -19,11 +19,27 @@ OPSET = 18
 def export(module: torch.nn.Module, example: torch.Tensor, path: Path) -> None:
     if type(module) in DYNAMO:
         shapes = [{1: torch.export.Dim("steps")}]
-        torch.onnx.export(module, (example,), path, input_names=["x"], opset_version=OPSET, dynamic_shapes=shapes,
-                          optimize=False, external_data=False, verbose=False)
+        torch.onnx.export(
+            module,
+            (example,),
+            path,
+            input_names=["x"],
+            opset_version=OPSET,
+            dynamic_shapes=shapes,
+            optimize=False,
+            external_data=False,
+            verbose=False,
+        )
     else:
-        torch.onnx.export(torch.jit.script(module), (example,), path, input_names=["x"], opset_version=OPSET,
-                          dynamic_axes={"x": {1: "steps"}}, dynamo=False)
+        torch.onnx.export(
+            torch.jit.script(module),
+            (example,),
+            path,
+            input_names=["x"],
+            opset_version=OPSET,
+            dynamic_axes={"x": {1: "steps"}},
+            dynamo=False,
+        )
 
 
 def write_case(kind: type[torch.nn.Module], root: Path) -> None:
@@ -37,7 +53,9 @@ def write_case(kind: type[torch.nn.Module], root: Path) -> None:
         onnx.save_tensor(numpy_helper.from_array(example.numpy()), data / "input_0.pb")
         results = module(example)
         for position, result in enumerate(results if isinstance(results, tuple) else [results]):
-            onnx.save_tensor(numpy_helper.from_array(result.detach().numpy()), data / f"output_{position}.pb")
+            onnx.save_tensor(
+                numpy_helper.from_array(result.detach().numpy()), data / f"output_{position}.pb"
+            )
     export(module, examples[0], folder / "model.onnx")
 
 

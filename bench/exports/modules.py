@@ -171,5 +171,19 @@ class ListByBranch(nn.Module):
 
 # Which exporter leaves sequences in each. Every module takes one [batch, steps, WIDTH] tensor.
 DYNAMO = [Attention, ShortLastChunk, OversizedChunk, EmptyPiece, ManyPieces, SplitByShapes]
-SCRIPT = [Coordinates,EndsOfDynamicAxis, Recurrent, Backward, ReadsLast, ChunkedFeedForward, ConditionalAppend, Filter,
-          SlidingWindow, Tiles, History, Overwrite, PushAndPop, ListByBranch]
+SCRIPT = [
+    Coordinates,
+    EndsOfDynamicAxis,
+    Recurrent,
+    Backward,
+    ReadsLast,
+    ChunkedFeedForward,
+    ConditionalAppend,
+    Filter,
+    SlidingWindow,
+    Tiles,
+    History,
+    Overwrite,
+    PushAndPop,
+    ListByBranch,
+]

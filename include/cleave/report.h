@@ -39,7 +39,7 @@ struct Report {
   std::vector<Diagnostic> notes;      ///< Repairs, readings of the model, and costs to know about.
   std::vector<Diagnostic> remaining;  ///< Sequences that stay, and what the target cannot run.
 
-  std::optional<Verdict> verdict{};   ///< For the caller to add, to print both as one.
+  std::optional<Verdict> verdict{};  ///< For the caller to add, to print both as one.
 
   bool is_complete() const { return remaining.empty(); }
 };

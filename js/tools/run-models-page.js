@@ -23,7 +23,9 @@ export async function run({ model, feeds }) {
   /** @type {typeof import("onnxruntime-web")} */
   const ort = await import(LIBRARY);
   ort.env.wasm.numThreads = 1;
-  const session = await ort.InferenceSession.create(bytesOf(model), { executionProviders: ["webgpu"] });
+  const session = await ort.InferenceSession.create(bytesOf(model), {
+    executionProviders: ["webgpu"],
+  });
   const results = [];
   for (const feed of feeds) {
     const inputs = feed.map(({ type, dims, data }, index) => [

@@ -41,7 +41,9 @@ nb::bytes serialize(const Lowered& lowered) {
 }
 
 /// As JSON and as text.
-std::pair<std::string, std::string> render(const auto& outcome) { return {to_json(outcome), to_text(outcome)}; }
+std::pair<std::string, std::string> render(const auto& outcome) {
+  return {to_json(outcome), to_text(outcome)};
+}
 
 auto compare_with_original(const Lowered& lowered, const VerifyOptions& options) {
   return render(unwrap(without_gil([&] { return verify(lowered, options); })));
@@ -86,7 +88,7 @@ NB_MODULE(_rewriter, module) {
       .def_rw("onnxruntime", &VerifyOptions::onnxruntime);
   nb::class_<Lowered>(module, "Lowered")
       .def("report", [](const Lowered& lowered) { return render(lowered.report()); })
-.def("verify", compare_with_original)
+      .def("verify", compare_with_original)
       .def("save", save)
       .def("serialize", serialize);
   module.def("verify", compare);

@@ -17,7 +17,8 @@ void to_json(AnyJson& json, const Diagnostic& diagnostic) {
 }
 
 inline void from_json(const nlohmann::json& json, Diagnostic& diagnostic) {
-  diagnostic = {json.at("code"), json.at("what"), json.at("why"), json.at("how"), json.at("file"), json.at("node")};
+  diagnostic = {json.at("code"), json.at("what"), json.at("why"),
+                json.at("how"),  json.at("file"), json.at("node")};
 }
 
 /// Plain ASCII, whatever bytes the names in it have.

@@ -117,7 +117,8 @@ class IfLowering {
     }
     Sequence merged{.inherited = sides[0]->inherited};
     for (List Sequence::* part : {&Sequence::front, &Sequence::back}) {
-      const Both<List> lists = in_common_form({sides[0]->*part, sides[1]->*part}, demands_[index], merged.inherited != nullptr);
+      const Both<List> lists = in_common_form({sides[0]->*part, sides[1]->*part}, demands_[index],
+                                              merged.inherited != nullptr);
       const Both<std::vector<Value*>> tensors{tensors_of(lists[0]), tensors_of(lists[1])};
       PendingList pending{index, part, lists[0], {}};
       for (size_t i = 0; i < tensors[0].size(); ++i)
@@ -130,7 +131,8 @@ class IfLowering {
     return merged;
   }
 
-  Both<List> in_common_form(const Both<List>& lists, const std::optional<Demand>& demand, bool is_scanned) {
+  Both<List> in_common_form(const Both<List>& lists, const std::optional<Demand>& demand,
+                            bool is_scanned) {
     if (form_of(lists[0]) == Form::kSlots && form_of(lists[1]) == Form::kSlots &&
         known_length(b_, lists[0]) == known_length(b_, lists[1])) {
       return {*as_slots(branches_[0], lists[0]), *as_slots(branches_[1], lists[1])};

@@ -16,6 +16,7 @@ void add_to(Catalog::Summary& total, const Catalog::Summary& part) {
   total.nodes += part.nodes;
   total.call_depth = std::max(total.call_depth, part.call_depth);
   total.has_sequences |= part.has_sequences;
+  total.has_randomness |= part.has_randomness;
   total.has_seeded_randomness |= part.has_seeded_randomness;
 }
 
@@ -60,7 +61,7 @@ const Function* Catalog::callee(const Node& node) const {
 }
 
 Catalog::Summary Catalog::summary(const Node& node) const {
-  Summary total{1, 0, is_sequence_op(node), is_random(node) && node.find("seed")};
+  Summary total{1, 0, is_sequence_op(node), is_random(node), is_random(node) && node.find("seed")};
   for (const Graph* subgraph : node.subgraphs()) add_to(total, summary(*subgraph));
   if (const Function* function = callee(node)) add_to(total, summary(*function->body));
   return total;

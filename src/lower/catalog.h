@@ -19,6 +19,7 @@ class Catalog {
     double nodes = 0;  ///< Not an integer, since nested calls can multiply out past 2^64.
     int call_depth = 0;
     bool has_sequences = false;
+    bool has_randomness = false;
     bool has_seeded_randomness = false;
   };
 

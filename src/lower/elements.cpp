@@ -106,8 +106,10 @@ Layout layout_for(const Elements& elements, const std::optional<Demand>& demand)
   const std::vector<Extent>& axes = *elements.axes;
   const ptrdiff_t ragged = std::ranges::count_if(axes, &Extent::is_ragged);
   if (ragged == 0 && demand) {
-    if (const Result<size_t> axis = resolve_axis(demand->axis, axes.size() + (demand->stacks ? 1 : 0))) {
-      return {demand->stacks ? Form::kStack : Form::kSlices, static_cast<int64_t>(*axis), axes.size()};
+    if (const Result<size_t> axis =
+            resolve_axis(demand->axis, axes.size() + (demand->stacks ? 1 : 0))) {
+      return {demand->stacks ? Form::kStack : Form::kSlices, static_cast<int64_t>(*axis),
+              axes.size()};
     }
   }
   if (ragged != 1) return {ragged == 0 ? Form::kStack : Form::kPacked, 0, axes.size()};

@@ -104,11 +104,14 @@ std::optional<Slots> take_slots(Builder& b, List& list, std::optional<int64_t> i
 
 std::optional<List> overwrite(Builder& b, const List& list, Value* element, const Value* position) {
   const Joined* stack = std::get_if<Joined>(&list);
-  if (!stack || !stack->erased_at || b.facts(stack->erased_at).scalar() != b.facts(position).scalar() ||
-      !stack->elements.axes || layout_for(unite(b.dims(), stack->elements, Elements::of(b.facts(element)))).form != Form::kStack) {
+  if (!stack || !stack->erased_at ||
+      b.facts(stack->erased_at).scalar() != b.facts(position).scalar() || !stack->elements.axes ||
+      layout_for(unite(b.dims(), stack->elements, Elements::of(b.facts(element)))).form !=
+          Form::kStack) {
     return std::nullopt;
   }
-  return with_tensors(b, list, {b.op("ScatterND", {stack->data_before_erase, stack->erased_at, element})});
+  return with_tensors(b, list,
+                      {b.op("ScatterND", {stack->data_before_erase, stack->erased_at, element})});
 }
 
 Value* concat_at_unknown_rank(Builder& b, const List& list, int64_t axis, bool stacks) {
@@ -190,7 +193,8 @@ List erase_element(Builder& b, List list, Value* position) {
   const List before = sublist(b, joined, list_constant(b, {0}), at);
   if (index == -1) return before;
   List rest = chain(b, {before, sublist(b, joined, add(b, at, 1), nullptr)}, std::nullopt);
-  if (Joined* stack = std::get_if<Joined>(&rest); stack && !joined.sizes && joined.layout.axis == 0) {
+  if (Joined* stack = std::get_if<Joined>(&rest);
+      stack && !joined.sizes && joined.layout.axis == 0) {
     stack->data_before_erase = joined.data;
     stack->erased_at = at;
   }

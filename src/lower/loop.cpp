@@ -69,11 +69,14 @@ Bindings lower_trips(Lowering& lowering, Builder& b, const LoopSource& source,
   Unrolling& unrolling = lowering.memo.loops[&source.body].unrolling;
   const bool has_scans = !source.is_map && source.body.outputs.size() > source.initial.size() + 1;
   const bool is_unfit = !b.target().loops || (has_scans && !b.target().scan_outputs);
+  // Copies of a generator draw other numbers than one that is run again, which verification sees.
+  const int64_t most_by_choice =
+      lowering.catalog.summary(source.body).has_randomness ? 1 : kMostTripsByChoice;
   const auto unroll = [&] {
     std::optional<Bindings> results =
         is_unfit ? lower_unrolled(lowering, b, source, lowering.options.max_unroll,
                                   b.workspace().node_limit)
-                 : lower_unrolled(lowering, b, source, kMostTripsByChoice, kMostNodesByChoice);
+                 : lower_unrolled(lowering, b, source, most_by_choice, kMostNodesByChoice);
     unrolling = results ? Unrolling::kPays : Unrolling::kFails;
     return results;
   };

@@ -71,7 +71,8 @@ class Printer {
 
   void add_verdict(const Verdict& verdict) {
     add_diagnostics(verdict.problems, "failed", fmt::terminal_color::red);
-    if (!verdict.has_passed()) return start_section(paint(fmt::fg(fmt::terminal_color::red), "Not verified."));
+    if (!verdict.has_passed())
+      return start_section(paint(fmt::fg(fmt::terminal_color::red), "Not verified."));
     start_section(paint(fmt::fg(fmt::terminal_color::green),
                         fmt::format("Same results, {}, on {} of inputs in onnxruntime {}.",
                                     verdict.is_exact ? "bit for bit" : "within tolerance",
@@ -110,8 +111,9 @@ class Printer {
 };
 
 Json as_json(const Verdict& verdict) {
-  return {{"passed", verdict.has_passed()}, {"onnxruntime", verdict.onnxruntime}, {"exact", verdict.is_exact},
-          {"same", verdict.same}, {"skipped", verdict.skipped}, {"problems", verdict.problems}};
+  return {{"passed", verdict.has_passed()}, {"onnxruntime", verdict.onnxruntime},
+          {"exact", verdict.is_exact},      {"same", verdict.same},
+          {"skipped", verdict.skipped},     {"problems", verdict.problems}};
 }
 
 }  // namespace

@@ -161,7 +161,8 @@ std::string Document::serialize_rooted() const {
   Relocations relocations;
   for (const Tensor* tensor : external_tensors(model_)) {
     if (!external_) {
-      throw Refusal({"model.no-folder", fmt::format("the weights of '{}' are in another file", tensor->name),
+      throw Refusal({"model.no-folder",
+                     fmt::format("the weights of '{}' are in another file", tensor->name),
                      "a model in memory has no folder to find that in", "give the model's path"});
     }
     const auto [file, offset, length] = external_->range_of(*tensor);

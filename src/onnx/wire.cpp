@@ -79,7 +79,9 @@ void Message::add_integer(uint32_t field, int64_t value) {
   add_header(field, WireType::varint, static_cast<uint64_t>(value));
 }
 
-void Message::add_real(uint32_t field, float value) { protozero::pbf_writer(owned_).add_float(field, value); }
+void Message::add_real(uint32_t field, float value) {
+  protozero::pbf_writer(owned_).add_float(field, value);
+}
 
 void Message::add_text(uint32_t field, std::string_view text) {
   add_header(field, WireType::length_delimited, text.size());

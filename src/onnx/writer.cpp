@@ -107,7 +107,8 @@ class Writer {
       return message;
     }
     if (attribute.kind == Kind::kInt) message.add_integer(attribute_field::kInt, attribute.integer);
-    if (attribute.kind == Kind::kFloat) message.add_real(attribute_field::kFloat, attribute.reals[0]);
+    if (attribute.kind == Kind::kFloat)
+      message.add_real(attribute_field::kFloat, attribute.reals[0]);
     for (const int64_t integer : attribute.integers) {
       message.add_integer(attribute_field::kInts, integer);
     }

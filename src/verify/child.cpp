@@ -68,7 +68,8 @@ class Child {
 std::optional<std::string> run_in_child(const std::function<void()>& work,
                                         const std::function<void(const std::string&)>& receive,
                                         std::chrono::seconds patience) {
-  const int milliseconds = static_cast<int>(std::clamp<int64_t>(patience.count(), 0, INT_MAX / 1000)) * 1000;
+  const int milliseconds =
+      static_cast<int>(std::clamp<int64_t>(patience.count(), 0, INT_MAX / 1000)) * 1000;
   Child child(work);
   std::string pending;
   std::array<char, 4096> block{};

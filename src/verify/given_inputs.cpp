@@ -76,7 +76,7 @@ Trial read_trial(const fs::path& path, const Graph& graph) {
 std::vector<Trial> given_trials(const fs::path& path, const Graph& graph) {
   std::set<fs::path> sets;
   if (fs::is_directory(path)) {
-    for (const fs::path entry : fs::directory_iterator(path)) {
+    for (const fs::path& entry : fs::directory_iterator(path)) {
       if (entry.filename().string().starts_with("test_data_set_")) sets.insert(entry);
     }
   }

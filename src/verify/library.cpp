@@ -29,7 +29,7 @@ fs::path find_onnxruntime(const fs::path& hint) {
   if (place.empty()) place = ask("python3");
   if (place.empty()) return "libonnxruntime.so.1";
   if (fs::is_directory(place)) {
-    for (const fs::path file : fs::directory_iterator(place)) {
+    for (const fs::path& file : fs::directory_iterator(place)) {
       if (file.filename().string().starts_with("libonnxruntime.so")) return fs::absolute(file);
     }
   }

@@ -112,7 +112,8 @@ class Draw {
   void fill(Array& array) {
     for (std::string& text : array.strings) text = fmt::format("s{}", between(0, 999));
     const std::optional<FloatFormat> format = float_format(array.type);
-    const std::vector<int64_t> chosen = is_index(array.type) ? indices(array) : std::vector<int64_t>{};
+    const std::vector<int64_t> chosen =
+        is_index(array.type) ? indices(array) : std::vector<int64_t>{};
     const size_t width = format ? format->bytes() : std::max<size_t>(byte_width(array.type), 1);
     for (size_t i = 0; i < array.bytes.size() / width; ++i) {
       const uint64_t bits = format                ? float_bits(*format)

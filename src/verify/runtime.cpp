@@ -15,8 +15,9 @@ namespace {
 using ort::Handle;
 
 [[noreturn]] void refuse(std::string what, std::string why) {
-  throw Refusal({"verify.no-onnxruntime", std::move(what), std::move(why),
-                 "run `pip install --upgrade onnxruntime`, or name its library with --onnxruntime"});
+  throw Refusal(
+      {"verify.no-onnxruntime", std::move(what), std::move(why),
+       "run `pip install --upgrade onnxruntime`, or name its library with --onnxruntime"});
 }
 
 template <typename Range, typename Projection>
@@ -138,7 +139,8 @@ Values Runtime::run(const Owned& session, const Values& inputs,
     input_names.push_back(name.c_str());
     input_values.push_back(to_value(datum));
   }
-  const auto names = pointers_to(outputs, [](const Port& port) { return port.value->name.c_str(); });
+  const auto names =
+      pointers_to(outputs, [](const Port& port) { return port.value->name.c_str(); });
   std::vector<Handle> handles(outputs.size());
   call(ort::kRun, session.get(), nullptr, input_names.data(),
        pointers_to(input_values, handle_of).data(), input_names.size(), names.data(), names.size(),

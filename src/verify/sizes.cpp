@@ -8,7 +8,6 @@
 #include "base/checked.h"
 #include "facts/inference.h"
 
-
 namespace cleave::verification {
 namespace {
 
@@ -90,7 +89,8 @@ Sizes pinned_sizes(const std::vector<Port>& inputs, const Graph& second) {
   for_each_symbolic(inputs, [&](const Port& port, size_t axis) {
     for (const auto& [value, declaration] : second.inputs) {
       const std::optional<std::vector<StoredDim>>& shape = declaration->type.shape;
-      const bool is_same = value->name == port.value->name || value->name == port.value->name + ".0";
+      const bool is_same =
+          value->name == port.value->name || value->name == port.value->name + ".0";
       if (is_same && shape && axis < shape->size() && (*shape)[axis].value >= 0) {
         pinned[dimension_name(port, axis)] = *(*shape)[axis].value;
       }
@@ -125,9 +125,8 @@ std::vector<Sizes> sizes_to_try(const onnx::Document& first, const Graph& second
   const std::vector<Port> inputs = required_inputs(*first.model().graph);
   const Sizes pinned = pinned_sizes(inputs, second);
   std::set<std::string> names;
-  for_each_symbolic(inputs, [&](const Port& port, size_t axis) {
-    names.insert(dimension_name(port, axis));
-  });
+  for_each_symbolic(
+      inputs, [&](const Port& port, size_t axis) { names.insert(dimension_name(port, axis)); });
 
   std::vector<Sizes> sets;
   const auto add = [&](const auto& size_of) {

@@ -92,7 +92,8 @@ class Runner {
       if (!difference) continue;
       differs_ = true;
       std::string how = "do not use one model in place of the other";
-      if (difference->is_in_floats) how = "if this is only rounding, allow it with --atol or --rtol";
+      if (difference->is_in_floats)
+        how = "if this is only rounding, allow it with --atol or --rtol";
       if (is_random_) how += "; note that an unrolled loop draws other random numbers";
       send("problem", Diagnostic{"verify.differs", difference->what,
                                  "both models were given " + step_.inputs, std::move(how)});
@@ -143,7 +144,8 @@ Verdict run_trials(const onnx::Document& first, const onnx::Document& second,
   };
   for (; step.trial < trials.size(); step = {step.trial + 1}) {
     failure.reset();
-    if (const std::optional<std::string> death = run_in_child(work, receive, std::chrono::seconds(options.timeout_seconds))) {
+    if (const std::optional<std::string> death =
+            run_in_child(work, receive, std::chrono::seconds(options.timeout_seconds))) {
       failure = "onnxruntime " + *death;
     }
     if (!failure) break;

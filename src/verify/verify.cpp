@@ -71,7 +71,8 @@ std::unique_ptr<const Document> open(const ModelSource& source) {
   const auto* path = std::get_if<std::filesystem::path>(&source);
   using Opened = Result<std::unique_ptr<const Document>>;
   Opened opened = catch_refusal<Opened>(path ? *path : "", [&] {
-    return std::visit([](const auto& from) { return std::make_unique<const Document>(from); }, source);
+    return std::visit([](const auto& from) { return std::make_unique<const Document>(from); },
+                      source);
   });
   if (!opened) throw Refusal(opened.error());
   return *std::move(opened);
@@ -84,7 +85,8 @@ Result<Verdict> verify(const ModelSource& first, const ModelSource& second,
                        const VerifyOptions& options, const Progress& progress) {
   return catch_refusal<Result<Verdict>>({}, [&] {
     const auto original = verification::open(first);
-    return verification::verify_documents(*original, *verification::open(second), options, progress);
+    return verification::verify_documents(*original, *verification::open(second), options,
+                                          progress);
   });
 }
 
