@@ -1,5 +1,4 @@
 #include <csignal>
-#include <new>
 
 #include "command.h"
 
@@ -26,9 +25,6 @@ int main(int argc, char** argv) {
     if (app.get_subcommands().empty()) throw CLI::RequiredError::Subcommand(1);
   } catch (const CLI::ParseError& error) {
     exit = app.exit(error) == 0 ? Exit::kDone : Exit::kRefused;
-  } catch (const std::bad_alloc&) {
-    exit = refuse({"limit.memory", "there is not enough memory", "the model's graph is held in it",
-                   "raise the limit on memory, or use a larger machine"});
   }
   return static_cast<int>(exit);
 }

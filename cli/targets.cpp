@@ -31,6 +31,9 @@ void print_table() {
   print_flag("scan outputs", &Target::scan_outputs);
   print_flag("Loop", &Target::loops);
   print_flag("If", &Target::branches);
+  print_flag("zero trips", &Target::zero_trips);
+  print_flag("empty constants", &Target::empty_constants);
+  print_flag("shape arithmetic", &Target::shape_arithmetic);
   fmt::print("\n");
   for (const Target& target : targets()) {
     fmt::print("{:<10}{}{}\n", target.name, target.engine, target.is_tested ? "" : " (untested)");

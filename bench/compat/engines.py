@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 Arrays = list[NDArray[Any]]
 """A model's inputs or outputs, in order."""
 SECONDS_ALLOWED = 120
+os.environ["RUST_BACKTRACE"] = "0"
 
 
 class EngineError(Exception):

@@ -22,9 +22,12 @@ struct Target {
   bool one_output_split = true;
   bool runtime_sizes = true;  ///< A Split whose sizes are not constant.
   bool num_outputs = true;    ///< A Split without sizes.
-  bool scan_outputs = true;
+  bool scan_outputs = true;   ///< A Loop that collects a value from each trip.
   bool loops = true;
   bool branches = true;
+  bool zero_trips = true;        ///< Whether a scan output is empty after no trips.
+  bool empty_constants = true;   ///< One that goes into a Loop, or comes out of a subgraph.
+  bool shape_arithmetic = true;  ///< If not, shapes and indices that are known become constants.
 };
 
 std::span<const Target> targets();

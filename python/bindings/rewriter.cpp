@@ -1,4 +1,4 @@
-// cleave._rewriter: the C++ rewriter, and verifier, for python/cleave.
+// cleave._rewriter: the C++ rewriter and verifier, for python/cleave.
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
@@ -10,6 +10,7 @@
 #include "cleave/lower.h"
 #include "cleave/verify.h"
 #include "error.h"
+#include "onnx/document.h"
 
 namespace cleave::python {
 namespace {
@@ -35,8 +36,9 @@ void save(const Lowered& lowered, const std::filesystem::path& path) {
   unwrap(without_gil([&] { return lowered.save(path); }));
 }
 
-nb::bytes serialize(const Lowered& lowered) {
-  const std::string bytes = without_gil([&] { return lowered.serialize(); });
+nb::bytes serialize(const Lowered& lowered, bool is_rooted) {
+  const std::string bytes = without_gil(
+      [&] { return is_rooted ? lowered.document().serialize_rooted() : lowered.serialize(); });
   return nb::bytes(bytes.data(), bytes.size());
 }
 
@@ -90,7 +92,7 @@ NB_MODULE(_rewriter, module) {
       .def("report", [](const Lowered& lowered) { return render(lowered.report()); })
       .def("verify", compare_with_original)
       .def("save", save)
-      .def("serialize", serialize);
+      .def("serialize", serialize, nb::arg("rooted") = false);
   module.def("verify", compare);
   module.def("lower_file", from_file);
   module.def("lower_bytes", from_bytes, nb::keep_alive<0, 1>());

@@ -60,12 +60,13 @@ def native_options(options: Options) -> _rewriter.LowerOptions:
     return native
 
 
-def parse(encoded: bytes, weights_folder: Path | None) -> onnx.ModelProto:
+def parse(lowered: _rewriter.Lowered, with_weights: bool) -> onnx.ModelProto:
     import onnx
 
-    model = onnx.load_model_from_string(encoded)
-    if weights_folder:
-        onnx.load_external_data_for_model(model, str(weights_folder))
+    # onnx follows no links, as a model hub's cache has them, so it gets the files' real places.
+    model = onnx.load_model_from_string(lowered.serialize(rooted=with_weights))
+    if with_weights:
+        onnx.load_external_data_for_model(model, "/")
     return model
 
 
@@ -102,5 +103,4 @@ def lower(
         lowered.save(Path(output))
     if isinstance(model, bytes | bytearray | memoryview):
         return Lowered(lowered.serialize, report)
-    folder = source.absolute().parent if isinstance(source, Path) else None
-    return Lowered(lambda: parse(lowered.serialize(), folder), report)
+    return Lowered(lambda: parse(lowered, with_weights=isinstance(source, Path)), report)

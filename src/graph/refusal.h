@@ -2,6 +2,7 @@
 
 #include <exception>
 #include <filesystem>
+#include <new>
 #include <utility>
 
 #include "cleave/result.h"
@@ -16,7 +17,7 @@ struct Refusal : std::exception {
   Diagnostic diagnostic;
 };
 
-/// Runs the work, and turns a Refusal or a file system error into a diagnostic about `file`.
+/// Runs the work, and turns a Refusal or a system error into a diagnostic about `file`.
 template <typename Outcome, typename Work>
 Outcome catch_refusal(const std::filesystem::path& file, const Work& work) {
   try {
@@ -27,6 +28,10 @@ Outcome catch_refusal(const std::filesystem::path& file, const Work& work) {
   } catch (const std::filesystem::filesystem_error& error) {
     return Diagnostic{"file.unreadable", "a file cannot be reached", error.code().message(),
                       "check the path and its permissions", error.path1().string()};
+  } catch (const std::bad_alloc&) {
+    return Diagnostic{"limit.memory", "there is not enough memory",
+                      "the model's graph is held in it",
+                      "raise the limit on memory, or use a larger machine", file.string()};
   }
 }
 

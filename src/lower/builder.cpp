@@ -172,18 +172,29 @@ Value* Builder::op(std::string_view op, std::vector<Value*> inputs, std::vector<
     }
   }
   Value* result = op_with_outputs(op, std::move(inputs), settings, 1).front();
-  const Facts& known = facts(result);
-  if (known.contents) {
-    if (std::optional<std::vector<int64_t>> contents = workspace_.facts.integers(result)) {
-      const std::vector<int64_t> dims(known.shape->size(), std::ssize(*contents));
-      result = constant(known.type, dims, std::move(*contents));
-    }
-  }
-  return emitted_[std::move(key)] = result;
+  Value* folded = fold(result);
+  return emitted_[std::move(key)] = folded ? folded : result;
+}
+
+Value* Builder::fold(const Value* value) {
+  const Facts& known = facts(value);
+  std::optional<std::vector<int64_t>> contents =
+      known.contents ? workspace_.facts.integers(value) : std::nullopt;
+  if (!contents) return nullptr;
+  const std::vector<int64_t> dims(known.shape->size(), std::ssize(*contents));
+  return constant(known.type, dims, *std::move(contents));
+}
+
+Value* Builder::for_other_graph(Value* value) {
+  const Tensor* tensor = facts(value).constant;
+  if (target().empty_constants || !tensor || std::ranges::count(tensor->dims, 0) == 0) return value;
+  journal().add_change();
+  Value* shape = constant(ElementType::kInt64, {std::ssize(tensor->dims)}, tensor->dims);
+  return op_with_outputs("Expand", {constant(tensor->type, {}), shape}, {}, 1).front();
 }
 
 Value* Builder::add_output(Value* value) {
-  value = localize(value);
+  value = localize(for_other_graph(value));
   const bool is_passed_through = !value->producer && workspace_.touched.contains(value);
   if (value->graph != &graph_ || value->is_output || is_passed_through) {
     value = op_with_outputs("Identity", {value}, {}, 1).front();

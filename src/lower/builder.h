@@ -31,6 +31,7 @@ struct Workspace {
   Target target;
   int64_t opset;
   size_t node_limit;
+  bool has_pinned_dims;
   Journal journal{};
   const Node* source = nullptr;  ///< The node being lowered, after which new ones are named.
   /// The values that are of our making or computed from such. Their stored shapes may be wrong.
@@ -90,11 +91,22 @@ class Builder {
   Value* constant(ElementType type, std::vector<int64_t> dims, std::vector<int64_t> contents = {});
   /// One Constant node for the tensor, however often its graph is inlined here.
   Value* constant(const Tensor& tensor);
+  /// A constant with the value's contents, or null if they are not known.
+  Value* fold(const Value* value);
   /// Makes the value an output of this graph, through an Identity if it cannot be one itself.
   Value* add_output(Value* value);
+  /// The value in a form that the target can pass between graphs.
+  Value* for_other_graph(Value* value);
 
   /// The outermost builder that sees all the values. Work that cannot fail belongs there.
   Builder& outermost(const std::vector<Value*>& values);
+
+  /// Records and asks whether a position is, in this graph, below `length` - 1 and not negative.
+  void note_not_last(Dim position, Dim length) { not_last_ = {position, length}; }
+  bool is_not_last(Dim position, Dim length) const {
+    return not_last_ == std::pair(position, length) ||
+           (parent_ && parent_->is_not_last(position, length));
+  }
 
   struct Origin {
     Value* value;
@@ -121,6 +133,7 @@ class Builder {
   Builder* parent_ = nullptr;
   Graph& graph_;
   Level depth_ = 0;
+  std::optional<std::pair<Dim, Dim>> not_last_;
 
   std::map<ConstantKey, Value*> constants_;
   std::unordered_map<const Tensor*, Value*> tensors_;

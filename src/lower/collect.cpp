@@ -182,10 +182,8 @@ std::function<List()> collect(LoopBuilder& loop, const List& added, bool in_reve
     return [&outer = loop.outer(), type = type_of(added)] { return slots_of(outer, {}, type); };
   }
   Collector collector(loop, added, in_reverse, demand);
-  if (!loop.body().target().scan_outputs || may_be_strings(type_of(added))) {
-    note_growth(loop.body(), sequence,
-                may_be_strings(type_of(added)) ? "onnxruntime loses strings in a scan output"
-                                               : "the target has no scan outputs");
+  if (may_be_strings(type_of(added))) {
+    note_growth(loop.body(), sequence, "onnxruntime loses strings in a scan output");
     return collector.as_growing();
   }
   if (std::function<List()> result = collector.as_one_scan()) return result;

@@ -8,7 +8,8 @@ bool is_left_alone(Builder& b, const Value* value, const Declaration* original) 
   const StoredType& type = original->type;
   const bool may_be_tensor =
       !type.is_sequence && !type.is_optional && type.content != StoredType::Content::kOther;
-  return !may_be_tensor || !b.workspace().touched.contains(value);
+  return !may_be_tensor ||
+         !(b.workspace().has_pinned_dims || b.workspace().touched.contains(value));
 }
 
 const Declaration* reconcile(Builder& b, const Value* value, const Declaration& original,
@@ -30,7 +31,10 @@ const Declaration* reconcile(Builder& b, const Value* value, const Declaration& 
       StoredDim& stored = (*type.shape)[i];
       const StoredDim& actual = (*known.shape)[i];
       const bool is_decided = actual.value || !actual.name.empty() || needs_proof;
-      if (!stored.value || stored.value == actual.value || !is_decided) continue;
+
+      const bool is_outdated =
+          stored.value ? is_decided : actual.value && b.workspace().has_pinned_dims;
+      if (!is_outdated || stored.value == actual.value) continue;
       stored = {actual.value, actual.name, stored.opaque};
       is_corrected = true;
     }

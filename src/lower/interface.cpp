@@ -251,41 +251,6 @@ class Interface {
 
 }  // namespace
 
-void pin_dims(Model& model, const LowerOptions& options) {
-  std::set<std::string> names;
-  for (const Port& port : model.graph->inputs) {
-    for (const StoredDim& dim : port.declaration->type.shape.value_or(std::vector<StoredDim>{})) {
-      if (!dim.name.empty()) names.insert(dim.name);
-    }
-  }
-  for (const auto& [name, extent] : options.dims) {
-    if (!names.contains(name)) {
-      throw Refusal({"option.unknown-dim", fmt::format("no input has a dimension named '{}'", name),
-                     "--dim pins a symbolic dimension of the inputs", suggest(name, names)});
-    }
-    if (extent < 0) {
-      throw Refusal({"option.bad-dim",
-                     fmt::format("the dimension '{}' is given as {}", name, extent),
-                     "an extent is not negative", "give the real extent, or leave the option out"});
-    }
-  }
-  for (std::vector<Port>* ports :
-       {&model.graph->inputs, &model.graph->outputs, &model.graph->annotations}) {
-    for (Port& port : *ports) {
-      Declaration pinned = *port.declaration;
-      for (size_t i = 0; pinned.type.shape && i < pinned.type.shape->size(); ++i) {
-        StoredDim& dim = (*pinned.type.shape)[i];
-        const auto found = options.dims.find(dim.name);
-        if (found == options.dims.end()) continue;
-        dim = {found->second, "", dim.opaque};
-        if (pinned.type.is_tensor()) pinned.encoded_type = {};
-        port.declaration = nullptr;
-      }
-      if (!port.declaration) port.declaration = &model.declarations.emplace_back(std::move(pinned));
-    }
-  }
-}
-
 void lower_main_graph(Lowering& lowering, Builder& b, const Graph& graph) {
   Interface(lowering, b, graph).run();
 }

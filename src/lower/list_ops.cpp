@@ -52,14 +52,20 @@ Value* slice_at(Builder& b, const Joined& list, Value* position) {
   const std::optional<int64_t> index = b.facts().integer(position);
   // Otherwise the start is looked up, so that a position past the end fails as it did before.
   const bool needs_no_lookup = known_length(b, list).constant() || !b.target().runtime_sizes;
+  // ONNX clamps an end that is past the axis, but tract does not.
+  const auto clamp = [&](Builder& where, Value* end) {
+    return min(where, end, extent_of(home, list.data, axis));
+  };
   if (list.chunk && index >= 0 && needs_no_lookup) {
     Value* start = mul(b, list.chunk, *index);
-    return slice(b, list.data, axis, start, add(b, start, list.chunk));
+    Value* end = add(b, start, list.chunk);
+    return slice(b, list.data, axis, start, b.facts().integer(end) ? end : clamp(b, end));
   }
   // As columns, the bounds answer a scalar position with the shape that Slice wants.
   Value* starts = list.chunk ? range(home, extent_of(home, list.data, axis), list.chunk)
                              : slice(home, running_sums(home, list.sizes), 0, 0, -1);
-  Value* ends = add(home, starts, list.chunk ? list.chunk : list.sizes);
+  Value* ends =
+      list.chunk ? clamp(home, add(home, starts, list.chunk)) : add(home, starts, list.sizes);
   const auto bound = [&](Value* bounds) {
     return index ? gather(b, bounds, *index) : gather(b, unsqueeze(home, bounds, 1), position);
   };
@@ -144,10 +150,12 @@ Value* element_at(Builder& b, const List& list, Value* position) {
   Value* element =
       is_stack ? gather(b, joined.data, position, axis) : slice_at(b, joined, position);
   if (joined.shapes) element = reshape(b, element, shape_at(b, joined, position));
-  if (const std::optional<Shape> shape = shape_of_one(b.dims(), joined.elements, b.depth())) {
-    b.assume(element, *shape);
+  std::optional<Shape> shape = shape_of_one(b.dims(), joined.elements, b.depth());
+  if (!shape) return element;
+  if (joined.chunk && b.is_not_last(*b.facts(position).scalar(), known_length(b, joined))) {
+    (*shape)[static_cast<size_t>(axis)] = *b.facts(joined.chunk).scalar();
   }
-  return element;
+  return b.assume(element, *shape);
 }
 
 List insert_element(Builder& b, List list, Value* element, Value* position,

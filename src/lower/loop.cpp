@@ -15,6 +15,13 @@ namespace {
 constexpr int64_t kMostTripsByChoice = 32;
 constexpr size_t kMostNodesByChoice = 8192;
 
+bool collects_values(const LoopSource& source) {
+  const auto is_list = [](const Binding& carried) {
+    return std::holds_alternative<Sequence>(carried);
+  };
+  return source.has_scan_outputs() || std::ranges::any_of(source.initial, is_list);
+}
+
 /// The results of a loop whose first trip would fail: those of no trips, in runs that make none.
 Bindings without_trips(Builder& b, const LoopSource& source, const CertainFailure& failure) {
   Value* runs = source.trips ? less(b, 0, as_index(b, source.trips)) : truth_constant(b, true);
@@ -45,7 +52,7 @@ void report_unfit(Lowering& lowering, Builder& b, const LoopSource& source) {
       trips ? b.dims().deciding_names(*trips) : std::set<std::string>{};
   Diagnostic reason{"target.loop",
                     fmt::format("{} cannot run {}", b.target().name,
-                                b.target().loops ? "this Loop's scan outputs" : "this Loop"),
+                                b.target().loops ? "a Loop that collects values" : "this Loop"),
                     "it cannot be unrolled, since its trips are decided at run time",
                     "export the model with a fixed number of trips"};
   if (!names.empty()) {
@@ -67,8 +74,8 @@ Bindings lower_trips(Lowering& lowering, Builder& b, const LoopSource& source,
                      bool prefers_unrolling) {
   using Unrolling = LoopMemo::Unrolling;
   Unrolling& unrolling = lowering.memo.loops[&source.body].unrolling;
-  const bool has_scans = !source.is_map && source.body.outputs.size() > source.initial.size() + 1;
-  const bool is_unfit = !b.target().loops || (has_scans && !b.target().scan_outputs);
+
+  const bool is_unfit = !b.target().loops || (!b.target().scan_outputs && collects_values(source));
   // Copies of a generator draw other numbers than one that is run again, which verification sees.
   const int64_t most_by_choice =
       lowering.catalog.summary(source.body).has_randomness ? 1 : kMostTripsByChoice;
@@ -83,16 +90,28 @@ Bindings lower_trips(Lowering& lowering, Builder& b, const LoopSource& source,
   if (is_unfit || prefers_unrolling || unrolling == Unrolling::kPays) {
     if (std::optional<Bindings> results = unroll()) return *std::move(results);
   }
+
   const Journal::Mark start = b.journal().mark();
   const size_t first_origin = b.count_origins();
   Bindings results = lower_rolled(lowering, b, source);
   if (is_unfit) report_unfit(lowering, b, source);
-  if (unrolling != Unrolling::kUntried || !b.journal().has_costs_since(start)) return results;
+  const bool may_unroll = unrolling == Unrolling::kUntried;
+  const bool may_peel = !is_unfit && b.target().zero_trips && can_peel(lowering, source);
+  if (!b.journal().has_costs_since(start) || !(may_unroll || may_peel)) return results;
 
   const Journal rolled = b.journal().since(start);
-  b.journal().rewind(start);
-  b.forget_origins(first_origin);
-  if (std::optional<Bindings> cheaper = unroll()) return *std::move(cheaper);
+  const auto take_back = [&] {
+    b.journal().rewind(start);
+    b.forget_origins(first_origin);
+  };
+  take_back();
+  if (std::optional<Bindings> cheaper = may_unroll ? unroll() : std::nullopt)
+    return *std::move(cheaper);
+  if (may_peel) {
+    Bindings peeled = lower_peeled(lowering, b, source);
+    if (!b.journal().has_costs_since(start)) return peeled;
+    take_back();
+  }
   b.journal().append(rolled);
   return results;
 }

@@ -1,6 +1,9 @@
 #include "lower/loop_builder.h"
 
+#include <algorithm>
+
 #include "lower/declarations.h"
+#include "lower/ops.h"
 
 namespace cleave::lower {
 
@@ -27,7 +30,7 @@ size_t LoopBuilder::carry(Value* initial, const Variation& variation, const Orig
     if (variation.on_axis[i]) (*facts.shape)[i] = body_.dims().extent(level());
   }
   body_.describe(ports.input, std::move(facts));
-  carried_.push_back({ports, initial});
+  carried_.push_back({ports, outer_.for_other_graph(initial)});
   return carried_.size() - 1;
 }
 
@@ -87,7 +90,19 @@ Facts LoopBuilder::stacked_facts(const Scanned& scanned, Dim trips) {
   return facts;
 }
 
+Value* LoopBuilder::count_trips() {
+  Variation none;
+  const size_t count = carry(list_constant(outer_, {0}), none, {});
+  set_next(count, add(body_, input(count), 1), none);
+  return result(count);
+}
+
 void LoopBuilder::finish(Node head, Dim trips) {
+  const bool surely_runs = outer_.dims().is_positive(trips);
+  const auto needs_trimming = [&](const Scanned& scanned) {
+    return !outer_.target().zero_trips && !surely_runs && !scanned.ports.output_type;
+  };
+  Value* trips_made = std::ranges::any_of(scanned_, needs_trimming) ? count_trips() : nullptr;
   for (const auto& [ports, initial, next] : carried_) {
     head.inputs.push_back(initial);
     head.outputs.push_back(ports.result);
@@ -95,13 +110,18 @@ void LoopBuilder::finish(Node head, Dim trips) {
         {ports.input, declare_input(body_, ports.input, ports.input_type)});
     add_output(next, ports.output_type);
   }
+  std::vector<Node> trims;
   for (const Scanned& scanned : scanned_) {
-    head.outputs.push_back(scanned.ports.result);
+    head.outputs.push_back(needs_trimming(scanned) ? result_for({}) : scanned.ports.result);
+    if (needs_trimming(scanned)) {
+      trims.push_back(
+          outer_.new_node("Slice", {head.outputs.back(), list_constant(outer_, {0}), trips_made}));
+      trims.back().outputs = {scanned.ports.result};
+    }
     add_output(scanned.value, scanned.ports.output_type);
   }
   outer_.append(std::move(head));
-
-  const bool surely_runs = outer_.dims().is_positive(trips);
+  for (Node& trim : trims) outer_.append(std::move(trim));
   for (const Carried& carried : carried_) {
     const Facts& last = body_.facts(surely_runs ? carried.next : carried.ports.input);
     outer_.describe(carried.ports.result, body_.facts().after_loop(last, level()));

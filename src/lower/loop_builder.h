@@ -53,6 +53,7 @@ class LoopBuilder {
   };
 
   Value* result_for(const Original& original);
+  Value* count_trips();
   void add_output(Value* value, const Declaration* original);
   Facts stacked_facts(const Scanned& scanned, Dim trips);
 

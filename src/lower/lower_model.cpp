@@ -1,11 +1,15 @@
 #include "lower/lower_model.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <unordered_set>
 
 #include "graph/names.h"
 #include "graph/prune.h"
 #include "lower/interface.h"
+#include "lower/pin.h"
 
 namespace cleave::lower {
 namespace {
@@ -63,6 +67,18 @@ std::vector<Report::OperatorCount> differences(std::map<std::string, int64_t> be
   return changed;
 }
 
+void note_run_time_shapes(Report& report, const Target& target, const Graph& graph) {
+  const auto is_cut_at_run_time = [](const Report::Sequence& list) { return !list.advice.empty(); };
+  const std::set<std::string> names = symbolic_dims(graph);
+  if (!report.is_complete() || std::ranges::none_of(report.sequences, is_cut_at_run_time)) return;
+  report.notes.push_back(
+      {"note.run-time-shapes", "some lengths or cuts are computed at run time",
+       fmt::format("{} cannot follow every such computation", target.name),
+       names.empty() ? "if it refuses the model, export one whose shapes do not depend on its data"
+                     : fmt::format("if it refuses the model, pass --dim {}=N",
+                                   fmt::join(names, "=N --dim "))});
+}
+
 /// A model of nothing but calls need not import the standard operators that its functions use.
 int64_t standard_opset(const Model& model) {
   int64_t opset = model.standard_opset();
@@ -91,7 +107,8 @@ Outcome lower_model(Model& model, const TensorReader& reader, const LowerOptions
   while (model.graph == original) {
     const size_t kept_before = kept.size();
     Inference facts(reader);
-    Workspace workspace{model, facts, *target, standard_opset(model), node_limit};
+    Workspace workspace{
+        model, facts, *target, standard_opset(model), node_limit, !options.dims.empty()};
     Lowering lowering(workspace, catalog, kept, options, original_values);
     Builder main(workspace);
     try {
@@ -110,6 +127,7 @@ Outcome lower_model(Model& model, const TensorReader& reader, const LowerOptions
   const FunctionSet spare = spare_functions(model, *original, catalog);
   Outcome outcome{journal.to_report(),
                   journal.has_changes_since({}) || !spare.empty() || !options.dims.empty()};
+  if (!target->shape_arithmetic) note_run_time_shapes(outcome.report, *target, *original);
   if (!outcome.is_changed) {
     model.graph = original;
     return outcome;

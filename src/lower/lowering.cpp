@@ -284,7 +284,15 @@ Node& Lowering::append_copy(Builder& b, Node head, const Node& original) {
 }
 
 void Lowering::copy_node(Builder& b, Node head, const Node& original) {
-  std::optional<std::string> contradiction = b.infer(append_copy(b, std::move(head), original));
+  const Node& copy = append_copy(b, std::move(head), original);
+  std::optional<std::string> contradiction = b.infer(copy);
+  if (!b.target().shape_arithmetic && copy.outputs.size() == 1 && copy.outputs[0] &&
+      !b.facts(copy.outputs[0]).constant) {
+    if (Value* constant = b.fold(copy.outputs[0])) {
+      b.journal().add_change();
+      bind(b, original.outputs[0], constant);
+    }
+  }
   // A sequence can hide shapes that make a subgraph ill-typed. Left in, it would stop the model
   // from loading now that they show.
   if (contradiction && !b.is_main() &&

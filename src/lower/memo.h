@@ -32,6 +32,7 @@ struct LoopMemo {
   enum class Unrolling { kUntried, kPays, kFails };
 
   Unrolling unrolling = Unrolling::kUntried;
+  bool makes_every_trip = false;  ///< Whether, last time, only the trip count could end it.
   std::vector<CarryMemo> carried{};
 };
 

@@ -33,6 +33,7 @@ class Attempt {
         start_(b.journal().mark()) {}
 
   std::optional<Bindings> run() {
+    if (source_.trips_with_last) body_.note_not_last(counter_, *source_.trips_with_last);
     try {
       Bindings inputs{control_input(0, ElementType::kInt64, counter_),
                       control_input(1, ElementType::kBool, 1)};
@@ -120,7 +121,8 @@ class Attempt {
       return !condition || b_.facts().integer(condition) == 1;
     };
     const std::optional<Dim> most = b_.facts(source_.trips).scalar();
-    if (most && is_true(source_.condition) && is_true(goes_on)) {
+    memo_.makes_every_trip = most && is_true(source_.condition) && is_true(goes_on);
+    if (memo_.makes_every_trip) {
       dims.set_limit(counter_, dims.sub(*most, 1));
       return dims.max(*most, 0);
     }

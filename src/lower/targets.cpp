@@ -19,14 +19,27 @@ constexpr Target kTargets[] = {
      .empty_pieces = false,
      .runtime_sizes = false,
      .scan_outputs = false,
-     .loops = false},
-    {.name = "openvino", .engine = "OpenVINO 2026.5"},
+     .loops = false,
+     .shape_arithmetic = false},
+    // It reads num_outputs as equal parts once the axis is symbolic, and an empty constant as a
+    // scalar. After no trips, a scan output still holds the last run's values.
+    {.name = "openvino",
+     .engine = "OpenVINO 2026.5",
+     .num_outputs = false,
+     .zero_trips = false,
+     .empty_constants = false},
     {.name = "tract",
      .engine = "tract 0.23",
      .runtime_sizes = false,
      .scan_outputs = false,
-     .loops = false},
-    {.name = "tensorrt", .engine = "TensorRT 10, through its ONNX parser", .is_tested = false},
+     .loops = false,
+     .shape_arithmetic = false},
+    // Its parser's docs/operators.md rules out scan outputs of dynamic length, and growing tensors.
+    {.name = "tensorrt",
+     .engine = "TensorRT, through its ONNX parser",
+     .is_tested = false,
+     .scan_outputs = false},
+    // From the provider's split_op_builder.cc; it has no builder for Loop or If.
     {.name = "coreml",
      .engine = "Core ML, through onnxruntime's provider",
      .is_tested = false,
@@ -35,7 +48,8 @@ constexpr Target kTargets[] = {
      .runtime_sizes = false,
      .scan_outputs = false,
      .loops = false,
-     .branches = false},
+     .branches = false,
+     .shape_arithmetic = false},
 };
 
 }  // namespace
