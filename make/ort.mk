@@ -15,9 +15,9 @@ build/onnxruntime/ready:
 
 # The wheel also holds the library that the C++ example links.
 $(OLDEST_ORT)/ready: | .venv/ready
-	$(BIN)/pip install --quiet --no-deps --upgrade --target $(@D) 'onnxruntime==1.24.*'
+	$(BIN)/pip install --quiet --no-deps --upgrade --target $(@D) 'onnxruntime==1.24.*' 'onnx==1.22.*'
 	cd $(@D) && ln -sf onnxruntime/capi/libonnxruntime.so.1.* libonnxruntime.so.1
 	touch $@
 
 test-oldest-onnxruntime: build
-	PYTHONPATH=$(OLDEST_ORT) $(BIN)/pytest -q tests/ort
+	PYTHONPATH=$(OLDEST_ORT) $(BIN)/pytest -q tests/ort tests/lower/test_backend_tests.py

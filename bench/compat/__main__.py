@@ -53,7 +53,9 @@ def main() -> None:
             path.parent for root in arguments.folders for path in root.rglob("model.onnx")
         )
         cases = [
-            Case(folder, Path(scratch)) for folder in folders if any(folder.glob("test_data_set_*/output_0.pb"))
+            Case(folder, Path(scratch))
+            for folder in folders
+            if any(folder.glob("test_data_set_*/output_0.pb"))
         ]
         rows = [try_cases(engine, cases) for engine in engines]
     print(f"\n| Of {len(cases)} | Before | After | Before, sizes pinned | After, sizes pinned |")

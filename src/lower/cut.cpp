@@ -127,6 +127,16 @@ void require_valid(Builder& b, const Node& node, const Status& status) {
   throw Refusal(status.error());
 }
 
+void check_cut(Builder& b, const Node& node) {
+  const SplitNode view(node, b.opset(), b.facts());
+  const SplitToSequence op = view.as_split_to_sequence();
+  require_valid(b, node, check(op));
+  const std::optional<Shape>& shape = b.facts(node.input(0)).shape;
+  if (!shape || !b.is_main()) return;
+  const Dim extent = (*shape)[or_fail(resolve_axis(op.axis, shape->size()))];
+  if (extent.constant() && view.is_resolvable()) or_fail(resolve_pieces(op, extent.offset));
+}
+
 List cut_into_list(Builder& b, const Node& node, bool unbinds, size_t readers) {
   Value* source = node.input(0);
   Value* split = node.input(1);

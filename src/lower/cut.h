@@ -8,6 +8,9 @@ namespace cleave::lower {
 /// `split` is taken to be 1 and the axis is dropped. `readers` is how many nodes read the result.
 List cut_into_list(Builder& b, const Node& node, bool unbinds, size_t readers);
 
+/// Refuses what `cut_into_list` would, for a node that stays.
+void check_cut(Builder& b, const Node& node);
+
 /// Throws the refusal of a split rule: as a plain Refusal if no input could make the node valid.
 void require_valid(Builder& b, const Node& node, const Status& status);
 

@@ -1,7 +1,6 @@
 // The nodes that make, read or pass on a sequence.
 #include <fmt/format.h>
 
-#include "facts/split_node.h"
 #include "lower/cut.h"
 #include "lower/list_ops.h"
 #include "lower/lowering.h"
@@ -41,9 +40,9 @@ class SequenceNode {
     const std::string& op = node_.op;
     if (op == "SequenceLength") return as_scalar(b_, length_of(b_, sequence));
     if (op == "SequenceAt") return at(sequence);
-    if (op == "SequenceErase") return erase_element(b_, std::move(sequence), optional(1));
+    if (op == "SequenceErase") return erase_element(b_, std::move(sequence), single(optional(1)));
     if (op == "SequenceInsert") {
-      return insert_element(b_, std::move(sequence), required(1), optional(2),
+      return insert_element(b_, std::move(sequence), required(1), single(optional(2)),
                             lowering_.demand_on(node_.outputs[0]));
     }
     if (op == "ConcatFromSequence") return concatenate(sequence.whole());
@@ -61,8 +60,17 @@ class SequenceNode {
     return value;
   }
 
+  Value* single(Value* position) {
+    const std::optional<int64_t> count =
+        b_.dims().product(b_.facts(position).shape.value_or(Shape{})).constant();
+    if (count.value_or(1) == 1) return position;
+    throw CertainFailure({"sequence.bad-position",
+                          fmt::format("the position has {} elements", *count),
+                          "a position is one integer", "pass a scalar"});
+  }
+
   Value* at(const Sequence& sequence) {
-    Value* position = required(1);
+    Value* position = single(required(1));
     Value* element = element_at(b_, sequence, position);
     if (!sequence.inherited && !b_.facts().integer(position)) {
       report_form(b_, *node_.input(0), sequence.back, form_when_indexed(b_, sequence.back));
@@ -166,10 +174,7 @@ bool lower_sequence_op(Lowering& lowering, Builder& b, const Node& node) {
     const Diagnostic* reason = lowering.kept.reason(is_maker ? node.outputs[0] : node.input(0));
     if (!reason && !is_maker) keep_foreign_operand(lowering, b, node);
     if (reason) {
-      if (node.op == "SplitToSequence") {
-        const Node head = lowering.copy_head(node);
-        require_valid(b, head, check(SplitNode(head, b.opset(), b.facts()).as_split_to_sequence()));
-      }
+      if (node.op == "SplitToSequence") check_cut(b, lowering.copy_head(node));
       report_staying(b, node, *reason);
       return false;
     }

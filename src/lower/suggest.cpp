@@ -30,7 +30,9 @@ size_t edit_distance(std::string_view a, std::string_view b) {
 
 std::string suggest(std::string_view typed, const std::set<std::string>& choices) {
   if (choices.empty()) return "the model has none, so leave the option out";
-  const auto distance = [&](const std::string& choice) { return edit_distance(typed, choice); };
+  const auto distance = [&](const std::string& choice) {
+    return std::ranges::is_permutation(typed, choice) ? 0 : edit_distance(typed, choice);
+  };
   const std::string& closest = *std::ranges::min_element(choices, {}, distance);
   if (distance(closest) <= (typed.size() + 2) / 3 || closest.starts_with(typed)) {
     return fmt::format("did you mean '{}'?", closest);

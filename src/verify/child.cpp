@@ -21,6 +21,8 @@ namespace {
 
 [[noreturn]] void be_child(const std::function<void()>& work, int pipe) noexcept {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // A crash is a result here, so the host's handlers must not report it as theirs.
+  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) std::signal(fault, SIG_DFL);
   const rlimit no_core_file{0, 0};
   setrlimit(RLIMIT_CORE, &no_core_file);
   dup2(pipe, STDOUT_FILENO);

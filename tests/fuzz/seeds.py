@@ -2,15 +2,14 @@
 
 import random
 import sys
-import warnings
 from pathlib import Path
 
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
-from onnx.backend.test.loader import load_model_tests
 
 from lower.programs.generator import Generator
+from node_tests import all_node_tests
 
 LARGEST = 8192
 
@@ -45,9 +44,7 @@ def programs():
 
 def node_tests():
     """ONNX's tests reach the shape rules, the more so with their small inputs as constants."""
-    with warnings.catch_warnings(action="ignore"):
-        tests = load_model_tests(kind="node")
-    for test in tests:
+    for test in all_node_tests():
         if test.name.endswith("_expanded") and "sequence" not in test.name:
             continue
         graph = test.model.graph

@@ -5,6 +5,7 @@ import onnx
 import onnxruntime
 
 import cleave
+from lower.programs.interpreter import Interpreter
 
 SEQUENCE_OPS = {"SplitToSequence", "ConcatFromSequence"} | {
     f"Sequence{name}" for name in ("At", "Construct", "Empty", "Erase", "Insert", "Length", "Map")
@@ -104,7 +105,11 @@ def assert_tidy(model):
     read |= {output.name for graph in graphs_of(model.graph) for output in graph.output}
     for graph in graphs_of(model.graph):
         assert [node.op_type for node in graph.node if read.isdisjoint(node.output)] == []
-        ours = [node for node in graph.node if "/constant" in node.output[0]]
+        ours = [
+            node
+            for node in graph.node
+            if node.op_type == "Constant" and "/constant" in node.output[0]
+        ]
         assert len({node.attribute[0].SerializeToString() for node in ours}) == len(ours)
 
 
@@ -122,3 +127,41 @@ def lower_fully(model, **options):
     options.pop("dim", None)
     assert cleave.lower(result, **options).model == result
     return lowered
+
+
+def floats(*shape):
+    return np.arange(np.prod(shape, dtype=int), dtype=np.float32).reshape(shape)
+
+
+def interpret(model, **inputs):
+    """One run for `assert_runs`, by the NumPy interpreter."""
+    inputs = {
+        k: v if v is None or isinstance(v, list) else np.asarray(v) for k, v in inputs.items()
+    }
+    values = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+    values |= inputs
+    Interpreter(model.functions).run_nodes(model.graph.node, values)
+    return inputs, {port.name: values[port.name] for port in model.graph.output}
+
+
+def check(model, *feeds, **options):
+    """Lowers fully, and requires a tidy model that gives the interpreter's results."""
+    lowered = lower_fully(model, **options)
+    assert_tidy(lowered.model)
+    assert_runs(lowered.model, [interpret(model, **feed) for feed in feeds])
+    return lowered
+
+
+def forms_of(lowered):
+    return {sequence.name: sequence.form for sequence in lowered.report.sequences}
+
+
+def codes_of(diagnostics):
+    return [diagnostic.code for diagnostic in diagnostics]
+
+
+def shape_of(port):
+    return [
+        dim.dim_value if dim.HasField("dim_value") else dim.dim_param
+        for dim in port.type.tensor_type.shape.dim
+    ]

@@ -33,7 +33,11 @@ def test_program_for_a_target(seed):
         for axis, dim in enumerate(port.type.tensor_type.shape.dim)
         if dim.dim_param and seed % 2
     }
-    listed = {d.dim_param for port in program.model.graph.input for d in port.type.sequence_type.elem_type.tensor_type.shape.dim}
+    listed = {
+        d.dim_param
+        for port in program.model.graph.input
+        for d in port.type.sequence_type.elem_type.tensor_type.shape.dim
+    }
     dims = {name: extent for name, extent in dims.items() if name not in listed}
     target = TARGETS[seed % len(TARGETS)]
     lowered = cleave.lower(program.model, target=target, dim=dims, flatten_io=True, keepdims="spec")

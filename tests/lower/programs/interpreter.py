@@ -106,7 +106,7 @@ OPERATORS = {
     "ConcatFromSequence": concatenate,
     "SequenceAt": lambda items, position: items[checked_position(position, len(items))],
     "SequenceConstruct": lambda *items: list(items),
-    "SequenceEmpty": lambda dtype: [],
+    "SequenceEmpty": lambda dtype=None: [],
     "SequenceErase": erase,
     "SequenceInsert": insert,
     "SequenceLength": lambda items: np.array(len(items), np.int64),

@@ -1,0 +1,98 @@
+"""Lowered models on the real engines. `make test-compat` runs this where they are installed."""
+
+import numpy as np
+import onnx
+import pytest
+
+import cleave
+from bench.compat.engines import ENGINES, failure_of
+from bench.compat.probes import PROBES
+from lower.harness import floats, interpret, parse
+
+
+@pytest.fixture
+def failure(tmp_path):
+    def on_engine(engine, model, runs):
+        onnx.save(model, tmp_path / "model.onnx")
+        feeds, expected = ([list(run[side].values()) for run in runs] for side in (0, 1))
+        return failure_of(engine, tmp_path / "model.onnx", feeds, expected)
+
+    return on_engine
+
+
+def lowered_for(engine, model, **options):
+    lowered = cleave.lower(model, target=engine, **options)
+    assert lowered.report.complete
+    return lowered.model
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize(
+    ("declared", "operands", "keepdims", "shapes"),
+    [
+        ("2, 3", "x", 0, [(2, 3)]),
+        ("1, 8400", "x, big", 1, [(1, 8400)]),
+        ("2, 7", "x, five", 1, [(2, 7)]),
+        ("2, 7", "x, big", 1, [(2, 7)]),
+        ("batch, 7", "x, five", 1, [(1, 7), (3, 7)]),
+        ("2, n", "x", 0, [(2, 1), (2, 7)]),
+    ],
+)
+def test_first_and_last_piece(failure, engine, declared, operands, keepdims, shapes):
+    piece = "float[?, ?]" if keepdims else "float[?]"
+    model = parse(f"""main (float[{declared}] x) => ({piece} a, {piece} b)
+        <int64 big = {{5000}}, int64 five = {{5}}, int64 first = {{0}}, int64 last = {{-1}}> {{
+        s = SplitToSequence <axis = 1, keepdims = {keepdims}> ({operands})
+        p = SequenceAt (s, first) q = SequenceAt (s, last) a = Neg (p) b = Add (q, q) }}""")
+    runs = [interpret(model, x=floats(*shape)) for shape in shapes]
+    assert failure(engine, lowered_for(engine, model), runs) == ""
+
+
+def test_chunks_of_a_symbolic_axis_on_tvm(failure):
+    model = parse("""main (float[2, n] x) => (float[2, ?] y) <int64 five = {5}, int64 one = {1}> {
+        s = SplitToSequence <axis = 1> (x, five) p = SequenceAt (s, one) y = Neg (p) }""")
+    runs = [interpret(model, x=floats(2, n)) for n in (7, 10, 23)]
+    assert failure("tvm", lowered_for("tvm", model), runs) == ""
+
+
+def test_a_wide_split_fails_on_webgpu_until_it_is_lowered(failure):
+    pieces = [f"y{i}" for i in range(62)]
+    model = parse(f"""main (float[2, 124] x) => ({", ".join(f"float[2, 2] {y}" for y in pieces)}) {{
+        {", ".join(pieces)} = Split <axis = 1, num_outputs = 62> (x) }}""")
+    runs = [
+        ({"x": floats(2, 124)}, dict(zip(pieces, np.split(floats(2, 124), 62, 1), strict=True)))
+    ]
+    assert "storage buffers" in failure("webgpu", model, runs)
+    assert failure("webgpu", lowered_for("webgpu", model), runs) == ""
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_list_built_by_a_loop(failure, engine):
+    model = parse("""main (float[2, 3] x, int64[steps] counted) => (float[?, 3] y) <int64 zero = {0}, bool yes = {1}> {
+        shape = Shape (counted) trips = Gather (shape, zero) start = SequenceConstruct (x)
+        all = Loop (trips, yes, start) <body = trip (int64 i, bool go, before) => (bool on, after) {
+            on = Identity (go) shift = Cast <to = 1> (i) t = Add (x, shift) after = SequenceInsert (before, t) }>
+        y = ConcatFromSequence <axis = 0> (all) }""")
+    has_loops = engine in ("webgpu", "openvino")
+    runs = [
+        interpret(model, x=floats(2, 3), counted=np.arange(n))
+        for n in ([3, 0] if has_loops else [3])
+    ]
+    assert (
+        failure(engine, lowered_for(engine, model, dim={} if has_loops else {"steps": 3}), runs)
+        == ""
+    )
+
+
+@pytest.mark.parametrize(
+    ("engine", "probe"),
+    [
+        ("tvm", "empty pieces"),
+        ("tvm", "run-time sizes"),
+        ("tvm", "Loop"),
+        ("tract", "run-time sizes"),
+        ("tract", "Loop"),
+    ],
+)
+def test_the_limits_are_real(tmp_path, engine, probe):
+    assert PROBES[probe].failure(engine, tmp_path)

@@ -1,0 +1,117 @@
+"""What each capability makes of a model. tests/compat runs such models on the real engines."""
+
+import numpy as np
+import pytest
+
+import cleave
+from lower.harness import (
+    assert_runs,
+    check,
+    codes_of,
+    floats,
+    lower_fully,
+    nodes_of,
+    ops_of,
+    parse,
+    shape_of,
+)
+
+
+def test_wide_nodes_become_trees():
+    pieces = [f"p{i}" for i in range(62)]
+    model = parse(f"""main (float[2, 124] x) => (float[2, 124] y) {{
+        {", ".join(pieces)} = Split <axis = 1, num_outputs = 62> (x)
+        y = Concat <axis = 1> ({", ".join(reversed(pieces))}) }}""")
+    lowered = lower_fully(model, target="webgpu")
+    assert (
+        max(
+            len(node.input) + len(node.output)
+            for node in nodes_of(lowered.model)
+            if node.op_type == "Concat"
+        )
+        == 8
+    )
+    assert max(len(node.output) for node in nodes_of(lowered.model)) == 7
+    x = floats(2, 124)
+    assert_runs(lowered.model, [({"x": x}, {"y": np.hstack(np.split(x, 62, 1)[::-1])})])
+
+
+@pytest.mark.parametrize(
+    ("target", "inputs", "node", "sizes", "ops"),
+    [
+        (
+            "tvm",
+            "float[7] x",
+            "sizes = Constant <value = int64[3] {3, 0, 4}> () a, b, c = Split (x, sizes)",
+            [3, 0, 4],
+            {"Split", "Slice"},
+        ),
+        (
+            "tract",
+            "float[7] x, int64[3] sizes",
+            "a, b, c = Split (x, sizes)",
+            [3, 0, 4],
+            {"Gather", "Add", "Slice"},
+        ),
+        ("openvino", "float[7] x", "a, b, c = Split <num_outputs = 3> (x)", [3, 3, 1], {"Split"}),
+        ("openvino", "float[n] x", "a, b, c = Split <num_outputs = 3> (x)", [3, 3, 1], None),
+    ],
+)
+def test_splits_already_in_the_model(target, inputs, node, sizes, ops):
+    model = parse(f"main ({inputs}) => (float[?] a, float[?] b, float[?] c) {{ {node} }}")
+    lowered = lower_fully(model, target=target).model
+    assert ops in (None, set(ops_of(lowered)))
+    assert all(a.name != "num_outputs" for node in nodes_of(lowered) for a in node.attribute)
+    feed = {"x": floats(7)} | ({"sizes": np.array(sizes)} if "sizes" in inputs else {})
+    assert_runs(
+        lowered, [(feed, dict(zip("abc", np.split(floats(7), np.cumsum(sizes)[:-1]), strict=True)))]
+    )
+
+
+def test_a_split_with_one_output_goes():
+    model = parse("main (float[4] x) => (float[4] y) { y = Split <num_outputs = 1> (x) }")
+    assert ops_of(lower_fully(model, target="coreml").model) == ["Identity"]
+    assert ops_of(lower_fully(model).model) == ["Split"]
+
+
+EACH_ROW = parse("""main (float[steps, 2] x) => (float["steps + 1", 2] y) <int64 zero = {0}> {
+    rows = SplitToSequence (x)
+    count = SequenceLength (rows)
+    first = SequenceAt (rows, zero)
+    start = SequenceConstruct (first)
+    all = Loop (count, "", start) <body = trip (int64 i, bool go, before) => (bool on, after) {
+        on = Identity (go) row = SequenceAt (rows, i) t = Neg (row) after = SequenceInsert (before, t) }>
+    y = ConcatFromSequence <axis = 0> (all) }""")
+
+
+@pytest.mark.parametrize("target", ["tvm", "tract", "tensorrt", "coreml"])
+def test_loops_are_unrolled_once_their_trips_are_known(target):
+    (reason,) = cleave.lower(EACH_ROW, target=target).report.remaining
+    assert (reason.code, reason.how) == ("target.loop", "fix their number with --dim steps=N")
+    lowered = check(EACH_ROW, {"x": floats(35, 2)}, target=target, dim={"steps": 35}).model
+    assert set(ops_of(lowered)) == {"Split", "Neg", "Concat"}
+    assert shape_of(lowered.graph.output[0]) == [36, 2]
+
+
+def test_unrolling_is_capped():
+    (reason,) = cleave.lower(EACH_ROW, target="tvm", dim={"steps": 300}).report.remaining
+    assert reason.how == "pass --max-unroll 300"
+    lowered = lower_fully(EACH_ROW, target="tvm", dim={"steps": 300}, max_unroll=300)
+    x = floats(300, 2)
+    assert_runs(lowered.model, [({"x": x}, {"y": np.vstack([x[:1], -x])})])
+
+
+def test_a_branch_goes_once_its_condition_is_known():
+    model = parse("""main (float[n] x) => (float[n] y) <int64 zero = {0}, int64 two = {2}> {
+        shape = Shape (x) extent = Gather (shape, zero) is_short = Less (extent, two)
+        y = If (is_short) <then_branch = a () => (float[n] p) { p = Identity (x) },
+                           else_branch = b () => (float[n] q) { q = Neg (x) }> }""")
+    assert codes_of(cleave.lower(model, target="coreml").report.remaining) == ["target.if"]
+    assert ops_of(check(model, {"x": floats(3)}, target="coreml", dim={"n": 3}).model) == ["Neg"]
+
+
+def test_known_shape_arithmetic_becomes_constants():
+    model = parse("""main (float[2, 3] x) => (float[?, ?] y) <int64[2] order = {1, 0}> {
+        shape = Shape (x) turned = Gather (shape, order) y = Reshape (x, turned) }""")
+    assert ops_of(check(model, {"x": floats(2, 3)}, target="tvm").model) == ["Reshape"]
+    assert cleave.lower(model).model == model
