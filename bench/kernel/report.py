@@ -1,11 +1,9 @@
 """Turns the times into tables, and writes each between its markers in docs/performance.md."""
 
-import os
-import re
-from collections.abc import Iterable, Sequence
-from importlib.metadata import version
 from pathlib import Path
 from statistics import geometric_mean, median, quantiles
+
+from bench.pages import duration, fill, setting, table
 
 from . import chart
 from .contenders import PEERS
@@ -16,16 +14,6 @@ from .workloads import NAMED, NARROW, Workload, random_workloads
 PAGE = Path("docs/performance.md")
 Results = dict[str, Times]
 BY_THREADS = ("1 thread", "2 threads")
-
-
-def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
-def duration(seconds: float) -> str:
-    scale, unit = (1e9, "ns") if seconds < 1e-6 else (1e6, "µs") if seconds < 1e-3 else (1e3, "ms")
-    return f"{seconds * scale:.{1 if seconds * scale < 100 else 0}f} {unit}"
 
 
 def gain(times: Times, threads: int, allocating: bool = False) -> float:
@@ -42,20 +30,6 @@ def share_of_memcpy(times: Times, threads: int) -> float:
     """The copy may use fewer threads, if that is faster."""
     copy = min(times[key("memcpy", count)] for count in THREADS if count <= threads)
     return copy / times[key("plan", threads)]
-
-
-def setting(seed: int, count: int) -> str:
-    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    flags = Path("/proc/cpuinfo").read_text().split()
-    vectors = next(
-        (flag for flag in ("avx512vbmi", "avx2", "asimd") if flag in flags), "no vectors"
-    )
-    peers = ", ".join(f"{name} {version(name)}" for name in ("onnxruntime", "numpy", "torch"))
-    return (
-        f"Measured on {len(os.sched_getaffinity(0))} cores of "
-        f"{processor[1] if processor else os.uname().machine} ({vectors}) with {peers}.\n"
-        f"The {count} random workloads have seed {seed}."
-    )
 
 
 def named(results: Results, threads: int) -> str:
@@ -155,7 +129,8 @@ def plug_in(results: Results, workloads: list[Workload]) -> str:
 def write(results: Results, seed: int, count: int) -> None:
     workloads = random_workloads(seed, count)
     blocks = {
-        "setting": setting(seed, count),
+        "setting": setting(("onnxruntime", "numpy", "torch"))
+        + f"\nThe {count} random workloads have seed {seed}.",
         "workloads": table(["Workload", "Input"], ([w.name, w.describe()] for w in NAMED + NARROW)),
         **{f"named-{threads}": named(results, threads) for threads in THREADS},
         "random": summary(results, workloads),
@@ -164,12 +139,6 @@ def write(results: Results, seed: int, count: int) -> None:
         "sequences": sequences(results),
         "plug-in": plug_in(results, workloads),
     }
-    page = PAGE.read_text()
-    for name, text in blocks.items():
-        opening, closing = f"<!-- bench: {name} -->\n", "<!-- end -->"
-        start = page.index(opening) + len(opening)
-        page = f"{page[:start]}{text}\n{page[page.index(closing, start) :]}"
-        print(text, end="\n\n")
-    PAGE.write_text(page)
+    fill(PAGE, blocks)
     gains = {t: [gain(results[w.name], t) for w in workloads] for t in THREADS}
     chart.draw(PAGE.with_name("kernel-speed.svg"), workloads, gains)

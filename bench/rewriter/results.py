@@ -7,6 +7,7 @@ import onnxruntime
 
 import cleave
 from bench.kernel.timing import Contender, compare, timer
+from bench.pages import table
 
 STEP_COUNTS = [32, 320]
 FORMS = ["Slots", "Slices", "Stack", "Packed"]
@@ -35,9 +36,9 @@ def time_both(original: bytes, lowered: bytes, steps: int) -> dict[str, float]:
     return compare({name: contender(s) for name, s in sessions.items()}, threads=1, rounds=21)
 
 
-def rows(exports: Path) -> list[list[str]]:
+def against_originals(exports: Path) -> str:
     """For each export: its most general form, then its time as a multiple of the original's."""
-    table = []
+    rows = []
     for path in sorted(exports.glob("*/model.onnx")):
         original = path.read_bytes()
         lowered = cleave.lower(original)
@@ -45,5 +46,5 @@ def rows(exports: Path) -> list[list[str]]:
         grows = any(note.code == "note.grows" for note in lowered.report.notes)
         times = [time_both(original, lowered.model, steps) for steps in STEP_COUNTS]
         ratios = [f"{pair['lowered'] / pair['original']:.2f}" for pair in times]
-        table.append([path.parent.name, form + ", copied each trip" * grows, *ratios])
-    return table
+        rows.append([path.parent.name, form + ", copied each trip" * grows, *ratios])
+    return table(["Export", "Form", *(f"{steps} steps" for steps in STEP_COUNTS)], rows)

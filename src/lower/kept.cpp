@@ -17,8 +17,8 @@ const Value* at(const std::vector<Port>& ports, size_t index) {
 
 /// The operand or result of a sequence operator that is surely a sequence.
 const Value* sequence_of(const Node& node) {
-  const bool makes_one =
-      node.op == "SplitToSequence" || node.op == "SequenceConstruct" || !node.input(0);
+  const bool makes_one = node.op == "SplitToSequence" || node.op == "SequenceConstruct" ||
+                         node.op == "SequenceEmpty" || !node.input(0);
   return makes_one ? at(node.outputs, 0) : node.input(0);
 }
 

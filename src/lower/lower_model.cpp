@@ -114,7 +114,9 @@ Outcome lower_model(Model& model, const TensorReader& reader, const LowerOptions
     try {
       lower_main_graph(lowering, main, *original);
     } catch (const Restart&) {
-      continue;
+      if (kept.size() != kept_before) continue;
+      throw Refusal({"model.type-mismatch", "a value is used both as a tensor and as a sequence",
+                     "no runtime could run that", "export the model again"});
     } catch (const CertainFailure&) {
       if (kept.size() == kept_before) throw;
     }

@@ -212,7 +212,7 @@ class Reader {
           break;
         case function_field::kDefault:
           function.defaults.push_back(read_attribute(field.bytes(), Names{}, nullptr));
-          break;
+          continue;
         default:
           break;
       }

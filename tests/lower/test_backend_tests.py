@@ -49,4 +49,7 @@ def test_backend_test(model, data_sets):
     weights = {tensor.name for tensor in graph.initializer}
     inputs = [port for port in graph.input if port.name not in weights]
     runs = [(by_name(inputs, given), by_name(graph.output, wanted)) for given, wanted in data_sets]
-    assert_runs(lower_fully(model, flatten_io=True).model, runs, tolerance=1e-4)
+    lowered = lower_fully(model, flatten_io=True).model
+    if lowered.opset_import[0].version < 7:  # onnxruntime has no Mul that old.
+        lowered = onnx.version_converter.convert_version(lowered, 7)
+    assert_runs(lowered, runs, tolerance=1e-4)

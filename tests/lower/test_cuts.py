@@ -250,3 +250,11 @@ def test_types_that_onnxruntime_cannot_split_to_a_sequence(dtype):
     assert output_shapes(lowered) == [[3], [1]]
     assert {port.type.tensor_type.elem_type for port in lowered.model.graph.output} == {element}
     assert [node.op_type for node in nodes_of(lowered.model)] == ["Constant", "Split"]
+
+
+def test_a_function_that_stays_keeps_its_defaults_once():
+    model = parse("""main (float[4] x) => (float[4] y) {
+            s = SplitToSequence (x) t = ConcatFromSequence <axis = 0> (s) y = local.leak (t) }
+        <domain: "local", opset_import: ["": 18]>
+        leak <slope: float = 0.5> (a) => (b) { b = LeakyRelu <alpha: float = @slope> (a) }""")
+    assert list(lower_fully(model).model.functions) == list(model.functions)
