@@ -4,7 +4,7 @@
 
 PACKAGES := g++ cmake ninja-build ccache python3-dev python3-venv libgtest-dev libfmt-dev \
             libcli11-dev nlohmann-json3-dev libprotozero-dev libhwy-dev libpthreadpool-dev \
-            libmd-dev libminizip-dev strace time
+            libmd-dev libminizip-dev libmimalloc-dev strace time
 BIN := $(CURDIR)/.venv/bin
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))

@@ -112,8 +112,10 @@ struct Value {
   const Declaration* stored = nullptr;
   std::vector<Node*> readers;  ///< The nodes of `graph` that read or capture it, in order.
   bool is_output = false;
-  bool is_droppable =
-      false;  ///< An output of a Loop or If that `prune` may remove if it is unused.
+  /// An output of a Loop or If that `prune` may remove if it is unused.
+  bool is_droppable = false;
+  /// Made by the rewriter, or computed from such a value. Its stored shape may be wrong.
+  bool is_touched = false;
 };
 
 struct Node {

@@ -20,7 +20,7 @@ Value* Builder::new_value(std::string_view role) {
   Value* value = workspace_.model.add_value(
       graph_, named ? fmt::format("{}/{}", named->name, role) : std::string(role));
   value->name_is_hint = true;
-  workspace_.touched.insert(value);
+  value->is_touched = true;
   return value;
 }
 
@@ -195,7 +195,7 @@ Value* Builder::for_other_graph(Value* value) {
 
 Value* Builder::add_output(Value* value) {
   value = localize(for_other_graph(value));
-  const bool is_passed_through = !value->producer && workspace_.touched.contains(value);
+  const bool is_passed_through = !value->producer && value->is_touched;
   if (value->graph != &graph_ || value->is_output || is_passed_through) {
     value = op_with_outputs("Identity", {value}, {}, 1).front();
   }

@@ -5,7 +5,6 @@
 #include <string>
 #include <tuple>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
 #include "cleave/targets.h"
@@ -34,8 +33,6 @@ struct Workspace {
   bool has_pinned_dims;
   Journal journal{};
   const Node* source = nullptr;  ///< The node being lowered, after which new ones are named.
-  /// The values that are of our making or computed from such. Their stored shapes may be wrong.
-  std::unordered_set<const Value*> touched{};
 };
 
 struct Setting {

@@ -120,9 +120,9 @@ class Cutter {
 
 }  // namespace
 
-void require_valid(Builder& b, const Node& node, const Status& status) {
+void require_valid(const Node& node, const Status& status) {
   if (status) return;
-  const bool is_computed = node.input(1) && b.workspace().touched.contains(node.input(1));
+  const bool is_computed = node.input(1) && node.input(1)->is_touched;
   if (is_computed) throw CertainFailure(status.error());
   throw Refusal(status.error());
 }
@@ -130,7 +130,7 @@ void require_valid(Builder& b, const Node& node, const Status& status) {
 void check_cut(Builder& b, const Node& node) {
   const SplitNode view(node, b.opset(), b.facts());
   const SplitToSequence op = view.as_split_to_sequence();
-  require_valid(b, node, check(op));
+  require_valid(node, check(op));
   const std::optional<Shape>& shape = b.facts(node.input(0)).shape;
   if (!shape || !b.is_main()) return;
   const Dim extent = (*shape)[or_fail(resolve_axis(op.axis, shape->size()))];
@@ -142,9 +142,9 @@ List cut_into_list(Builder& b, const Node& node, bool unbinds, size_t readers) {
   Value* split = node.input(1);
   const SplitNode view(node, b.opset(), b.facts());
   SplitToSequence op = view.as_split_to_sequence();
-  require_valid(b, node, check(op));
+  require_valid(node, check(op));
   if (const ElementType type = b.facts(source).type; type != ElementType::kUndefined) {
-    require_valid(b, node, check_element_type(op, type));
+    require_valid(node, check_element_type(op, type));
   }
   if (unbinds) {
     if (!view.is_resolvable()) {

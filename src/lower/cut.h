@@ -12,6 +12,6 @@ List cut_into_list(Builder& b, const Node& node, bool unbinds, size_t readers);
 void check_cut(Builder& b, const Node& node);
 
 /// Throws the refusal of a split rule: as a plain Refusal if no input could make the node valid.
-void require_valid(Builder& b, const Node& node, const Status& status);
+void require_valid(const Node& node, const Status& status);
 
 }  // namespace cleave::lower

@@ -8,8 +8,7 @@ bool is_left_alone(Builder& b, const Value* value, const Declaration* original) 
   const StoredType& type = original->type;
   const bool may_be_tensor =
       !type.is_sequence && !type.is_optional && type.content != StoredType::Content::kOther;
-  return !may_be_tensor ||
-         !(b.workspace().has_pinned_dims || b.workspace().touched.contains(value));
+  return !may_be_tensor || !(b.workspace().has_pinned_dims || value->is_touched);
 }
 
 const Declaration* reconcile(Builder& b, const Value* value, const Declaration& original,

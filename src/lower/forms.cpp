@@ -6,6 +6,7 @@ namespace cleave::lower {
 
 std::deque<Value*>& Slots::edit() {
   if (items.use_count() > 1) items = std::make_shared<std::deque<Value*>>(*items);
+  derived = std::make_shared<Derived>();
   return *items;
 }
 
@@ -36,10 +37,13 @@ ElementType type_of(const List& list) {
 Elements elements_of(Builder& b, const List& list) {
   const Slots* slots = std::get_if<Slots>(&list);
   if (!slots) return std::get<Joined>(list).elements;
-  Elements elements;
-  for (const Value* item : *slots->items) {
-    elements = unite(b.dims(), elements, Elements::of(b.facts(item)));
+  std::optional<Elements>& united = slots->derived->elements;
+  if (!united) {
+    united.emplace();
+    for (const Value* item : *slots->items)
+      united = unite(b.dims(), *united, Elements::of(b.facts(item)));
   }
+  Elements elements = *united;
   if (elements.type == ElementType::kUndefined) elements.type = slots->type;
   return elements;
 }

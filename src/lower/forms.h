@@ -14,12 +14,21 @@ namespace cleave::lower {
 /// A table of shapes of differing or unknown rank is this wide, with -1 after each shape.
 constexpr int64_t kMixedRankWidth = 32;
 
+struct Joined;
+
 /// One tensor for each element.
 struct Slots {
   ElementType type = ElementType::kUndefined;
   Builder* home = nullptr;  ///< Where it was made, and so where converting it is safe.
   /// Shared until it is edited, so that a chain of edits takes linear time.
   std::shared_ptr<std::deque<Value*>> items = std::make_shared<std::deque<Value*>>();
+
+  /// What has been worked out from the items, so that many reads of a list take linear time too.
+  struct Derived {
+    std::optional<Elements> elements;
+    std::shared_ptr<const Joined> joined;
+  };
+  std::shared_ptr<Derived> derived = std::make_shared<Derived>();
 
   std::deque<Value*>& edit();
 };

@@ -42,8 +42,11 @@ Value* from_front(Builder& b, const List& list, Value* position) {
 Joined indexable(Builder& b, const List& list) {
   if (const Joined* joined = std::get_if<Joined>(&list)) return *joined;
   b.journal().add_cost();
+  std::shared_ptr<const Joined>& joined = std::get<Slots>(list).derived->joined;
+  if (joined && joined->home == std::get<Slots>(list).home) return *joined;
   const Elements elements = elements_of(b, list);
-  return convert_at_home(b, list, layout_for(elements), elements);
+  joined = std::make_shared<Joined>(convert_at_home(b, list, layout_for(elements), elements));
+  return *joined;
 }
 
 Value* slice_at(Builder& b, const Joined& list, Value* position) {

@@ -196,7 +196,7 @@ bool lower_sequence_map(Lowering& lowering, Builder& b, const Node& node) {
       const Sequence* sequence = std::get_if<Sequence>(&element);
       if (!sequence) continue;
       Value* item = element_at(inside, *sequence, std::get<Value*>(state[0]));
-      inside.workspace().touched.insert(item);
+      item->is_touched = true;
       element = item;
     }
     const Bindings mapped =

@@ -240,7 +240,7 @@ bool Lowering::is_involved(const Node& node) const {
   const auto is_affected = [&](const Value* original) {
     if (!original) return false;
     Value* const* value = std::get_if<Value*>(&bindings_[original->id]);
-    return !value || workspace.touched.contains(*value);
+    return !value || (*value && (*value)->is_touched);
   };
   return std::ranges::any_of(node.inputs, is_affected) ||
          std::ranges::any_of(node.captures, is_affected) || catalog.summary(node).has_sequences;
@@ -251,7 +251,7 @@ Value* Lowering::copy_value(Builder& b, const Value* original, bool is_touched) 
   Value* value = workspace.model.add_value(b.graph(), original->name);
   value->name_is_hint = placement_ == Placement::kInline;
   value->stored = original->stored;
-  if (is_touched) workspace.touched.insert(value);
+  value->is_touched = is_touched;
   return value;
 }
 

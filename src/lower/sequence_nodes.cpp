@@ -184,7 +184,7 @@ bool lower_sequence_op(Lowering& lowering, Builder& b, const Node& node) {
   SequenceNode lowered(lowering, b, node);
   Binding result =
       is_maker ? lowered.make() : lowered.read(std::get<Sequence>(lowering.take(node.input(0))));
-  if (Value* const* value = std::get_if<Value*>(&result)) b.workspace().touched.insert(*value);
+  if (Value* const* value = std::get_if<Value*>(&result)) (*value)->is_touched = true;
   b.journal().add_change();
   lowering.bind(b, node.outputs[0], std::move(result));
   return true;

@@ -29,7 +29,7 @@ class SplitLowering {
     // Version converters leave an older Split as it is, so it means what it meant before.
     const bool lacks_sizes = op.opset >= kNumOutputsOpset && !op.split && !op.num_outputs;
     if (lacks_sizes) op.opset = kNumOutputsOpset - 1;
-    require_valid(b_, head_, check(op));
+    require_valid(head_, check(op));
     const std::optional<std::vector<int64_t>> sizes =
         view.is_resolvable() ? resolve_sizes(op) : std::nullopt;
 
@@ -89,7 +89,7 @@ class SplitLowering {
       if (axis && (*input.shape)[*axis].constant()) extent = (*input.shape)[*axis].offset;
     }
     if (input.type != ElementType::kUndefined)
-      require_valid(b_, head_, check_element_type(Split{.opset = b_.opset()}, input.type));
+      require_valid(head_, check_element_type(Split{.opset = b_.opset()}, input.type));
     if (!extent) return std::nullopt;
     const Result<Pieces> pieces = resolve_pieces(op, *extent);
     if (pieces) return pieces->sizes();
