@@ -16,8 +16,19 @@ build/envs/%/ready: bench/%/requirements.txt | .venv/ready
 
 bench: bench-kernel bench-rewriter
 
+# The crate builds only beside onnxruntime's headers and one release of its library.
+RUST_ORT := $(CURDIR)/build/rust/ort
+build/rust/release/librust_peer.so: $(wildcard bench/kernel/rust/*.rs) | setup
+	$(BIN)/pip install --quiet --no-deps --upgrade --target $(RUST_ORT) onnxruntime==1.29.0
+	ln -sfn onnxruntime/capi $(RUST_ORT)/lib
+	ln -sfn ../../onnxruntime/include/onnxruntime/core/session $(RUST_ORT)/include
+	ORT_ROOT=$(RUST_ORT) cargo build --release --manifest-path bench/kernel/rust/Cargo.toml \
+	    --target-dir build/rust
+
 # BENCH_OPTIONS takes --seed, --count and --resume.
-bench-kernel: build build/envs/kernel/ready
+bench-kernel: build build/envs/kernel/ready \
+              $(if $(shell command -v cargo),build/rust/release/librust_peer.so)
+	mkdir -p build/bench
 	$(call python_of,kernel) -m bench.kernel $(BENCH_OPTIONS)
 
 bench-rewriter: build exports build/envs/rewriter/ready

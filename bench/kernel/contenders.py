@@ -20,11 +20,12 @@ from .workloads import Array, Workload
 
 PEERS = ("onnxruntime", "NumPy", "PyTorch")
 NATIVE_LIBRARY = Path("build/release/bench/kernel/libbench_native.so")
+RUST_LIBRARY = Path("build/rust/release/librust_peer.so")
 load_library = cache(ctypes.CDLL)
 
 
-def call_native(name: str, *arguments: int | Array) -> float:
-    function = getattr(load_library(str(NATIVE_LIBRARY)), name)
+def call_native(name: str, *arguments: int | Array, library: Path = NATIVE_LIBRARY) -> float:
+    function = getattr(load_library(str(library)), name)
     function.restype = ctypes.c_double
     words = [a.ctypes.data if isinstance(a, np.ndarray) else a for a in arguments]
     seconds: float = function(*map(ctypes.c_int64, words))
@@ -126,18 +127,28 @@ class Field:
             self.returning(lambda: session.run(names, feed)),
         )
 
-    def plan(self, threads: int, checked: bool = False) -> Contender:
-        x = self.x
-        arguments: list[int | Array] = [
-            threads,
-            checked,
+    def _native_arguments(self, *strides: Array) -> list[int | Array]:
+        x, places = self.x, np.array([piece.ctypes.data for piece in self.out])
+        tensor: list[int | Array] = [
             x,
             helper.np_dtype_to_tensor_dtype(x.dtype),
+            x.ndim,
+            np.array(x.shape),
+            *strides,
         ]
-        arguments += [x.ndim, np.array(x.shape), np.array(x.strides), self.workload.axis]
-        arguments += [len(self.out), np.array(self.workload.sizes)]
-        arguments += [np.array([piece.ctypes.data for piece in self.out])]
-        return self._filling(lambda calls: call_native("time_plan", calls, *arguments))
+        return [*tensor, self.workload.axis, len(self.out), np.array(self.workload.sizes), places]
+
+    def plan(self, threads: int, checked: bool = False) -> Contender:
+        arguments = self._native_arguments(np.array(self.x.strides))
+        return self._filling(
+            lambda calls: call_native("time_plan", calls, threads, checked, *arguments)
+        )
+
+    def rust_crate(self) -> Contender:
+        arguments = self._native_arguments()
+        return self._filling(
+            lambda calls: call_native("time_crate", calls, *arguments, library=RUST_LIBRARY)
+        )
 
     def memcpy(self, threads: int) -> Contender:
         to = self.workload.empty(self.x.shape)

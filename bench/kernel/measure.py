@@ -8,7 +8,7 @@ import numpy as np
 import cleave
 
 from . import models
-from .contenders import PEERS, Field, open_session, require_same_bytes
+from .contenders import PEERS, RUST_LIBRARY, Field, open_session, require_same_bytes
 from .timing import Contender, compare, timer
 from .workloads import NAMED, NARROW, Workload, random_workloads
 
@@ -35,6 +35,8 @@ def split(workload: Workload, rounds: int) -> Times:
             extras["plug-in"] = field.onnxruntime(threads, plug_in=True)[0]
             extras["plan"] = field.plan(threads)
             extras["memcpy"] = field.memcpy(threads)
+        if threads == 1 and workload in NAMED and RUST_LIBRARY.exists():
+            extras["Rust"] = field.rust_crate()
         for allocating in (False, True):
             contenders = {name: pair[allocating] for name, pair in pairs.items()}
             results = compare(contenders | ({} if allocating else extras), threads, rounds, PEERS)

@@ -46,6 +46,14 @@ def named(results: Results, threads: int) -> str:
     return table(header, [*map(row, NAMED), total, *map(row, NARROW)])
 
 
+def rust_crate(results: Results) -> str:
+    cases = [results[workload.name] for workload in NAMED]
+    if key("Rust", 1) not in cases[0]:
+        return "Not measured, since cargo was not found."
+    gains = [times[key("Rust", 1)] / times[key("plan", 1)] for times in cases]
+    return f"Cleave is {geometric_mean(gains):.2f}x as fast in geometric mean, from {min(gains):.2f}x to {max(gains):.1f}x."
+
+
 def summary(results: Results, workloads: list[Workload]) -> str:
     every = [results[w.name] for w in workloads]
     dense = [results[w.name] for w in workloads if w.layout == "dense"]
@@ -133,6 +141,7 @@ def write(results: Results, seed: int, count: int) -> None:
         + f"\nThe {count} random workloads have seed {seed}.",
         "workloads": table(["Workload", "Input"], ([w.name, w.describe()] for w in NAMED + NARROW)),
         **{f"named-{threads}": named(results, threads) for threads in THREADS},
+        "rust": rust_crate(results),
         "random": summary(results, workloads),
         "memcpy": against_memcpy(results, workloads),
         "overhead": overhead(results["overhead"]),
