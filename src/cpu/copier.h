@@ -17,7 +17,7 @@ namespace cleave::cpu {
 /// The sizes at which the copier changes its ways. Tests lower them to reach every way cheaply.
 struct Thresholds {
   int64_t bytes_per_thread = 64 * kKiB;
-  int64_t streaming_bytes = 8 * kMiB;
+  int64_t streaming_bytes = 12 * kMiB;
 };
 
 /// Copies the bytes of the pieces to dense outputs. It chooses a walk, shares it among threads,

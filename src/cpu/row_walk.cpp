@@ -18,6 +18,11 @@ constexpr int64_t kPanelBytes = 64 * kKiB;
 constexpr int64_t kShortestPanelRow = 2 * kKiB;
 constexpr int64_t kFewestSharedRows = 12;
 
+/// Between these widths, joining runs into whole lines costs more than bypassing the caches saves.
+bool streams_well(const Gather& gather) {
+  return gather.width <= Gather::kWidestShared || gather.width >= 4 * kCacheLine;
+}
+
 /// Packs a part of a band. `begin` and `end` count bytes, and cut inside a row if it is one run.
 void pack_part(const Gather& gather, void* const* to, const std::byte* from, int64_t begin,
                int64_t end) {
@@ -123,7 +128,7 @@ void RowWalk::copy(const std::byte* input, void* const* outputs, int64_t begin, 
       const int64_t high = std::min(last - band->position * rows, size);
       const int64_t done = row * gather.width;
       if (lookahead) lookahead->advance(high - low);
-      if (streaming) {
+      if (streaming && streams_well(gather)) {
         gather.stream(to, from, rows_, done + low, done + high);
       } else if (high - low == size) {
         gather.pack(to, from, row, rows, spare);
