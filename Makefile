@@ -1,6 +1,6 @@
 # Every target installs what it needs. Parts with tools of their own add targets from make/.
 .DEFAULT_GOAL := build
-.PHONY: setup build test test-cpp test-python lint format clean
+.PHONY: setup build demo wheel test test-cpp test-python test-wheel lint format clean
 
 PACKAGES := g++ cmake ninja-build ccache python3-dev python3-venv libgtest-dev libfmt-dev \
             libcli11-dev nlohmann-json3-dev libprotozero-dev libhwy-dev libpthreadpool-dev \
@@ -15,6 +15,10 @@ export CMAKE_GENERATOR := Ninja
 export ORT_DISABLE_TELEMETRY := 1
 export PATH := $(BIN):$(PATH)
 
+# $(call from_conda_forge,PACKAGES) installs what Debian lacks in the target's folder.
+from_conda_forge = $(or $(shell command -v micromamba),$(error Install micromamba to get $(1))) \
+    create --quiet --yes --prefix $(CURDIR)/$(@D) --override-channels --channel conda-forge --no-deps $(1)
+
 include $(wildcard make/*.mk)
 
 setup: .venv/ready
@@ -26,11 +30,27 @@ setup: .venv/ready
 	touch $@
 
 # One build serves the C++ tests and the Python package, which is installed as users install it.
-build: setup
-	$(BIN)/pip install --quiet --no-build-isolation --no-deps . -Cbuild-dir=build/release \
-	    -Ccmake.define.CLEAVE_BUILD_TESTS=ON -Ccmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON
+PIP_OPTIONS := --quiet --no-build-isolation --no-deps -Cbuild-dir=build/release
 
-test: test-cpp test-python
+build: setup
+	$(BIN)/pip install $(PIP_OPTIONS) . -Ccmake.define.CLEAVE_BUILD_TESTS=ON \
+	    -Ccmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON
+
+demo: .venv/ready
+	$(BIN)/pip install $(PIP_OPTIONS) . -Ccmake.define.CLEAVE_BUILD_TESTS=OFF
+	$(BIN)/cleave lower examples/recurrent.onnx -o build/lowered.onnx --verify
+	$(BIN)/python examples/split.py
+
+# auditwheel copies in the libraries that other systems may lack.
+wheel: build
+	rm -rf build/wheel dist
+	$(BIN)/pip wheel $(PIP_OPTIONS) . --wheel-dir build/wheel
+	$(BIN)/auditwheel repair --strip --wheel-dir dist build/wheel/*.whl
+
+test: test-cpp test-python test-wheel
+
+test-wheel: wheel
+	$(BIN)/pytest -q tests/install/wheel.py
 
 test-cpp: build
 	ctest --test-dir build/release --output-on-failure

@@ -9,8 +9,7 @@ test: test-oldest-onnxruntime
 onnxruntime-headers: build/onnxruntime/ready
 
 build/onnxruntime/ready:
-	micromamba create --quiet --yes --prefix $(CURDIR)/$(@D) --override-channels \
-	    --channel conda-forge --no-deps 'onnxruntime-cpp=1.24.2=*cpu'
+	$(call from_conda_forge,'onnxruntime-cpp=1.24.2=*cpu')
 	touch $@
 
 # The wheel also holds the library that the C++ example links.

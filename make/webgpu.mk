@@ -1,23 +1,20 @@
 # The WebGPU kernel: its native host, and the JavaScript package in js/.
 .PHONY: js test-js lint-js format-js example-js bench-js bench-webgpu
 
-# wgpu-native comes through micromamba. Building does without it; testing and linting do not.
-HAS_MICROMAMBA := $(shell command -v micromamba)
-setup: $(if $(HAS_MICROMAMBA),build/wgpu/ready)
-test: build/wgpu/ready test-js
-lint: build/wgpu/ready lint-js
+setup: build/wgpu/ready
+test: test-js
+lint: lint-js
 format: format-js
 
 # Debian has a software Vulkan driver, which lets the tests run without a GPU, but no wgpu-native.
 build/wgpu/ready:
-	$(if $(HAS_MICROMAMBA),,$(error Install micromamba, which fetches wgpu-native from conda-forge))
 	tools/apt-install libvulkan1 mesa-vulkan-drivers
-	micromamba create --quiet --yes --prefix $(CURDIR)/build/wgpu --override-channels \
-	    --channel conda-forge --no-deps wgpu-native=27.0.4.0 webgpu-headers=0.0.0.2024.11.12.bac5208
+	$(call from_conda_forge,wgpu-native=27.0.4.0 webgpu-headers=0.0.0.2024.11.12.bac5208)
 	touch $@
 
 js/node_modules/ready: js/package-lock.json
-	tools/apt-install chromium clang-14 lld-14 libfmt-dev wasi-libc libc++-14-dev-wasm32 \
+	tools/apt-install $(if $(shell command -v npm),,nodejs npm) chromium \
+	    clang-14 lld-14 libfmt-dev wasi-libc libc++-14-dev-wasm32 \
 	    libc++abi-14-dev-wasm32 libclang-rt-14-dev-wasm32
 	cd js && npm ci --no-audit --no-fund --ignore-scripts
 	touch $@
@@ -43,5 +40,5 @@ WEBGPU_WORKLOADS = $(BIN)/python -m bench.webgpu.export $(SEED:%=--seed %)
 bench-js: js build
 	$(WEBGPU_WORKLOADS) | node js/bench/main.js
 
-bench-webgpu: build/wgpu/ready build
+bench-webgpu: build
 	$(WEBGPU_WORKLOADS) | build/release/bench/webgpu/webgpu_bench

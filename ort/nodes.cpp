@@ -14,12 +14,12 @@
 namespace cleave::ort {
 namespace {
 
-/// The session's intra-op threads. The API does not say how many there are, so this offers the
-/// default number of tasks; a smaller pool just runs several each.
+/// The session's intra-op threads. The API does not say how many there are, so this goes by the
+/// default pool. They start late, and several tasks for each let the caller make up for that.
 class SessionThreads final : public Executor {
  public:
   explicit SessionThreads(const Ort::KernelContext& context) : context_(context) {}
-  size_t concurrency() const override { return shared_pool().concurrency(); }
+  size_t concurrency() const override { return 4 * shared_pool().concurrency(); }
   void parallel_for(size_t count, Task task, void* data) override {
     context_.ParallelFor(task, count, 0, data);
   }

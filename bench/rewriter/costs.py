@@ -136,7 +136,7 @@ def weights(scratch: Path) -> str:
             ["cp", *source.iterdir(), target],
         ]
         costs: list[list[Cost]] = [[], []]
-        for _ in range(3):
+        for _ in range(7):
             for command, taken in zip(commands, costs, strict=True):
                 target.mkdir()
                 taken.append(cost_of(command, then_sync=True))

@@ -27,4 +27,15 @@ int main() {
   if (!status) return fail(status.error());
   std::cout << "alpha: " << +alpha[0] << ' ' << +alpha[1] << " on " << device->adapter_name()
             << '\n';
+
+  // An engine has buffers and an encoder of its own, and would adopt its device too.
+  const WGPUBufferDescriptor storage{.usage = WGPUBufferUsage_Storage, .size = sizeof pixels};
+  WGPUBuffer my_buffer = wgpuDeviceCreateBuffer(device->handle(), &storage);
+  WGPUCommandEncoder my_encoder = wgpuDeviceCreateCommandEncoder(device->handle(), nullptr);
+  const auto job = device->prepare(*cut, shape, sizeof(uint8_t), {my_buffer});
+  if (!job) return fail(job.error());
+  job->encode(my_encoder);  // Any number of times. Nothing is read back.
+  std::cout << "alpha will be at byte " << job->pieces()[1].offset << '\n';
+  wgpuCommandEncoderRelease(my_encoder);
+  wgpuBufferRelease(my_buffer);
 }

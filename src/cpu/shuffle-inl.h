@@ -172,6 +172,27 @@ void pack_by_shuffles(const Gather& gather, void* const* to, const std::byte* fr
   }
 }
 
+/// For runs of 1, 2, 4 or 8 bytes that lie back to back in reverse. Unlike a shuffle it touches
+/// nothing beyond them, so it serves short columns too.
+inline void pack_reversed(const Gather& gather, void* const* to, const std::byte* from, int64_t row,
+                          int64_t count, int64_t /*spare*/) {
+  constexpr int64_t kBlock = 16;
+  const int64_t width = gather.width;
+  const int64_t bytes = count * width;
+  std::byte* const output = static_cast<std::byte*>(*to) + row * width;
+  const std::byte* const first = from - row * width;
+  if (bytes < kBlock) return copy_runs(output, width, first, -width, width, count);
+  const hn::FixedTag<uint8_t, kBlock> d;
+  const auto order = hn::Xor(hn::Iota(d, 0), hn::Set(d, static_cast<uint8_t>(kBlock - width)));
+  const auto move_block = [&](int64_t at) HWY_ATTR {
+    const auto* source = reinterpret_cast<const uint8_t*>(first + (width - kBlock - at));
+    hn::StoreU(hn::TableLookupBytes(hn::LoadU(d, source), order), d,
+               reinterpret_cast<uint8_t*>(output + at));
+  };
+  for (int64_t at = 0; at < bytes - kBlock; at += kBlock) move_block(at);
+  move_block(bytes - kBlock);
+}
+
 /// The narrowest store that holds the runs straddles the fewest lines.
 template <bool kByStrips>
 Gather::Routine shuffle_storing(int64_t bytes) {
@@ -184,6 +205,10 @@ Gather::Routine shuffle_storing(int64_t bytes) {
 inline bool choose_shuffle(Gather& gather, std::span<const int64_t> widths) {
   const int64_t distance = std::abs(gather.stride);
   if (distance == 0) return false;
+  if (gather.stride == -gather.width && distance <= 8 && std::has_single_bit<uint64_t>(distance)) {
+    gather.routine = pack_reversed;
+    return true;
+  }
   const bool by_strips = distance > kLongestWholeRow;
   const int64_t widest_allowed = by_strips ? kStrip / 2 : kVector / 2;
   const int64_t room = by_strips ? kStrip : kLongestWholeRow;

@@ -70,8 +70,10 @@ Value* swap_leading(Builder& b, Value* tensor, Value* first, Value* second, Valu
 
 Value* table_row(Builder& b, Value* shape, bool is_mixed) {
   if (!is_mixed) return shape;
-  Value* padding = list_constant(b, std::vector<int64_t>(kMixedRankWidth, -1));
-  return b.assume(slice(b, concat(b, {shape, padding}), 0, 0, kMixedRankWidth), {kMixedRankWidth});
+  // A longer shape makes a row that fits no other, and so an error in place of a wrong result.
+  Value* blanks = list_constant(b, std::vector<int64_t>(kMixedRankWidth, -1));
+  return b.assume(concat(b, {shape, slice(b, blanks, 0, shape_of(b, shape), kEnd)}),
+                  {kMixedRankWidth});
 }
 
 Value* without_padding(Builder& b, const Joined& packed, Value* row) {

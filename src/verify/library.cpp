@@ -24,8 +24,14 @@ fs::path ask(const fs::path& python) {
 }  // namespace
 
 fs::path find_onnxruntime(const fs::path& hint) {
+  // pip puts the program beside the interpreter or, from a self-contained wheel, among the
+  // packages.
+  const fs::path folder = fs::read_symlink("/proc/self/exe").parent_path();
+  const fs::path sibling = folder.parent_path() / "onnxruntime/capi";
   fs::path place = hint;
-  if (place.empty()) place = ask(fs::read_symlink("/proc/self/exe").replace_filename("python3"));
+  if (place.empty())
+    place =
+        folder.extension() == ".scripts" && fs::exists(sibling) ? sibling : ask(folder / "python3");
   if (place.empty()) place = ask("python3");
   if (place.empty()) return "libonnxruntime.so.1";
   if (fs::is_directory(place)) {

@@ -14,18 +14,3 @@ endif()
 cleave_add_test(webgpu_device SOURCES device_test.cpp USES cleave::webgpu)
 set_tests_properties(webgpu_device PROPERTIES
   ENVIRONMENT LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp)
-
-add_subdirectory(${PROJECT_SOURCE_DIR}/examples/webgpu example)
-
-# Builds and runs the example as a project of its own, on the library that tests/cpu installs.
-if(NOT CLEAVE_SANITIZE)
-  add_test(NAME webgpu_installed_package
-    COMMAND ${CMAKE_CTEST_COMMAND}
-      --build-and-test ${PROJECT_SOURCE_DIR}/examples/webgpu installed-example
-      --build-generator ${CMAKE_GENERATOR}
-      --build-options -DCMAKE_PREFIX_PATH=${PROJECT_BINARY_DIR}/tests/cpu/installed
-                      -DWgpu_ROOT=${Wgpu_INCLUDE_DIR}/..
-      --test-command webgpu_example)
-  set_tests_properties(webgpu_installed_package PROPERTIES FIXTURES_REQUIRED installed
-    PASS_REGULAR_EXPRESSION "alpha: 13 23 on")
-endif()

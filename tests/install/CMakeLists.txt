@@ -1,0 +1,25 @@
+set(prefix ${CMAKE_CURRENT_BINARY_DIR}/installed)
+add_test(NAME install
+  COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --component library --prefix ${prefix})
+set_tests_properties(install PROPERTIES FIXTURES_SETUP installed)
+
+# Builds an example as a project of its own on the installed library, and runs it with the further
+# arguments. It is also part of this build, for the compiler's warnings and for clang-tidy.
+function(cleave_test_example name expected_output)
+  set(folder ${PROJECT_SOURCE_DIR}/examples/${name})
+  add_subdirectory(${folder} ${name})
+  add_test(NAME installed_${name}
+    COMMAND ${CMAKE_CTEST_COMMAND} --build-and-test ${folder} installed-${name}
+      --build-generator ${CMAKE_GENERATOR}
+      --build-options -DCMAKE_PREFIX_PATH=${prefix} -DWgpu_ROOT=${Wgpu_INCLUDE_DIR}/..
+      --test-command ${name}_example ${ARGN})
+  set_tests_properties(installed_${name} PROPERTIES
+    FIXTURES_REQUIRED installed PASS_REGULAR_EXPRESSION "${expected_output}")
+endfunction()
+
+cleave_test_example(split "colour: 10 11 12 20 21 22\nalpha: 13 23\n3 rows\n2 rows\n")
+cleave_test_example(lower "No sequence remains.\nSame results"
+  ${PROJECT_SOURCE_DIR}/examples/recurrent.onnx lowered.onnx)
+if(TARGET cleave::webgpu)
+  cleave_test_example(webgpu "alpha: 13 23 on .*\nalpha will be at byte [1-9]")
+endif()
