@@ -60,7 +60,7 @@ void add_options(CLI::App& command, Arguments& arguments) {
           },
           "Whose reading of keepdims=0 with a scalar split of 1")
       ->check(CLI::IsMember({"spec", "onnxruntime"}))
-      ->type_name("");
+      ->option_text("spec|onnxruntime");
   command.add_option("--max-unroll", options.max_unroll, "The most trips to unroll for a target")
       ->type_name("N")
       ->capture_default_str();

@@ -1,5 +1,6 @@
 """Splits a video frame into its colour planes, with Cleave and with NumPy."""
 
+from collections.abc import Callable
 from timeit import repeat
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 import cleave
 
 frame = np.random.default_rng(0).integers(0, 256, (1080, 1920, 3), np.uint8)
-ways = {
+ways: dict[str, Callable[[], object]] = {
     "Cleave": lambda: cleave.split(frame, num_outputs=3, axis=-1),
     "NumPy": lambda: [plane.copy() for plane in np.split(frame, 3, axis=-1)],
 }

@@ -1,4 +1,4 @@
-"""One way to run a model on each engine. An engine that fails, crashes or hangs raises EngineError."""
+"""One way to run a model on each engine. One that fails, crashes or hangs raises EngineError."""
 
 import base64
 import json

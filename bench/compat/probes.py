@@ -25,7 +25,8 @@ class Probe:
             : 1 + ("given" in self.body)
         ]
         outputs = [f"float[{','.join('?' * y.ndim)}] y{i}" for i, y in enumerate(self.expected)]
-        text = f'<ir_version: 8, opset_import: ["": 18]> probe ({", ".join(inputs)}) => ({", ".join(outputs)}) {{ {self.body} }}'
+        text = f"""<ir_version: 8, opset_import: ["": 18]>
+            probe ({", ".join(inputs)}) => ({", ".join(outputs)}) {{ {self.body} }}"""
         onnx.save(onnx.parser.parse_model(text), folder / "probe.onnx")
         return failure_of(engine, folder / "probe.onnx", [feed[: len(inputs)]], [self.expected])
 
@@ -54,7 +55,8 @@ def concat_of(count: int) -> Probe:
 def loop(results: str, scanned: str, scan: str) -> str:
     return f"""go = Constant <value = bool {{1}}> ()
         {results} = Loop (given, go, x) <body = trip (int64 i, bool on, float[2,64] a)
-            => (bool more, float[2,64] b {scanned}) {{ more = Identity(on) b = Add(a, x) {scan} }}>"""
+            => (bool more, float[2,64] b {scanned}) {{
+                more = Identity(on) b = Add(a, x) {scan} }}>"""
 
 
 PROBES = {

@@ -51,7 +51,8 @@ def rust_crate(results: Results) -> str:
     if key("Rust", 1) not in cases[0]:
         return "Not measured, since cargo was not found."
     gains = [times[key("Rust", 1)] / times[key("plan", 1)] for times in cases]
-    return f"Cleave is {geometric_mean(gains):.2f}x as fast in geometric mean, from {min(gains):.2f}x to {max(gains):.1f}x."
+    span = f"from {min(gains):.2f}x to {max(gains):.1f}x"
+    return f"Cleave is {geometric_mean(gains):.2f}x as fast in geometric mean, {span}."
 
 
 def summary(results: Results, workloads: list[Workload]) -> str:

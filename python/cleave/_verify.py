@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import onnx
 
 Feed = Mapping[str, Any]
-"""Arrays by the name of their input. A list of arrays is a sequence, and None an absent optional."""
+"""Arrays by input name. A list of arrays is a sequence, and None an absent optional."""
 Inputs = FilePath | Feed | Sequence[FilePath | Feed]
 
 

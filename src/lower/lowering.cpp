@@ -17,6 +17,25 @@ bool is_unused(const Value* value) {
 
 bool is_literal(const Attribute* attribute) { return attribute->reference.empty(); }
 
+[[noreturn]] void refuse_as_tensor(const Value& sequence) {
+  throw Refusal({"model.type-mismatch",
+                 fmt::format("the sequence '{}' stands in for a tensor", sequence.name),
+                 "no runtime could run that", "export the model again"});
+}
+
+/// The nodes that are rebuilt by their definition have no place for further subgraphs.
+void refuse_stray_subgraphs(const Node& node) {
+  const size_t count = node.subgraphs().size();
+  if (count == 0) return;
+  const size_t most = node.is("If")                               ? 2
+                      : node.is("Loop") || node.is("SequenceMap") ? 1
+                      : node.is("Split") || is_sequence_op(node)  ? 0
+                                                                  : count;
+  if (count <= most) return;
+  throw Refusal({"model.bad-node", fmt::format("{} has {} subgraphs", node.op, count),
+                 fmt::format("the operator takes {}", most), "export the model again"});
+}
+
 }  // namespace
 
 Lowering::Lowering(Workspace& shared, const Catalog& model_catalog, KeptSequences& kept_sequences,
@@ -57,6 +76,7 @@ void Lowering::lower_initializers(Builder& b, const Graph& graph) {
       continue;
     }
     const bool is_input = inputs.contains(original);
+    if (is_input && is_lowered_sequence(original)) refuse_as_tensor(*original);
     Value* value = is_input ? std::get<Value*>(binding) : copy_value(b, original, false);
     value->initializer = original->initializer;
     b.graph().initializers.push_back({value, is_unused(original)});
@@ -149,6 +169,7 @@ const Node& Lowering::with_call_attributes(const Node& node) {
 
 void Lowering::dispatch(Builder& b, const Node& node) {
   if (const Function* function = catalog.callee(node)) return lower_call(*this, b, node, *function);
+  refuse_stray_subgraphs(node);
   if (node.is("Split")) return lower_split(*this, b, node);
   if (lower_sequence_op(*this, b, node)) return;
   if (node.is("If") && lower_if(*this, b, node)) return;
@@ -199,11 +220,7 @@ Value* Lowering::tensor(const Value* original, const Node& reader) {
 
 Value* Lowering::tensor(const Binding& binding, const Value* original, const Node& reader) {
   if (Value* const* value = std::get_if<Value*>(&binding)) return *value;
-  if (kept.reason(original)) {
-    throw Refusal({"model.type-mismatch",
-                   fmt::format("the sequence '{}' stands in for a tensor", original->name),
-                   "no runtime could run that", "export the model again"});
-  }
+  if (kept.reason(original)) refuse_as_tensor(*original);
   kept.keep_for(original, reader);
   throw Restart{};
 }

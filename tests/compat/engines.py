@@ -3,10 +3,10 @@
 import numpy as np
 import onnx
 import pytest
-
-import cleave
 from bench.compat.engines import ENGINES, failure_of
 from bench.compat.probes import PROBES
+
+import cleave
 from lower.harness import floats, interpret, parse
 
 
@@ -68,10 +68,12 @@ def test_a_wide_split_fails_on_webgpu_until_it_is_lowered(failure):
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_list_built_by_a_loop(failure, engine):
-    model = parse("""main (float[2, 3] x, int64[steps] counted) => (float[?, 3] y) <int64 zero = {0}, bool yes = {1}> {
+    model = parse("""main (float[2, 3] x, int64[steps] counted) => (float[?, 3] y)
+        <int64 zero = {0}, bool yes = {1}> {
         shape = Shape (counted) trips = Gather (shape, zero) start = SequenceConstruct (x)
         all = Loop (trips, yes, start) <body = trip (int64 i, bool go, before) => (bool on, after) {
-            on = Identity (go) shift = Cast <to = 1> (i) t = Add (x, shift) after = SequenceInsert (before, t) }>
+            on = Identity (go) shift = Cast <to = 1> (i) t = Add (x,
+                shift) after = SequenceInsert (before, t) }>
         y = ConcatFromSequence <axis = 0> (all) }""")
     has_loops = engine in ("webgpu", "openvino")
     runs = [

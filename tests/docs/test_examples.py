@@ -38,7 +38,9 @@ def folder(tmp_path):
 
 @each_page("python")
 def test_python(page, folder):
-    subprocess.run([sys.executable, "-c", "\n".join(blocks(page, "python"))], cwd=folder, check=True)
+    subprocess.run(
+        [sys.executable, "-c", "\n".join(blocks(page, "python"))], cwd=folder, check=True
+    )
 
 
 @each_page("console")
@@ -46,9 +48,13 @@ def test_console(page, folder):
     """Three dots stand for any text."""
     for example in "".join(blocks(page, "console")).split("$ cleave ")[1:]:
         command, _, shown = example.partition("\n")
-        done = subprocess.run([PROGRAM, *shlex.split(command)], cwd=folder, capture_output=True, text=True)
+        done = subprocess.run(
+            [PROGRAM, *shlex.split(command)], cwd=folder, capture_output=True, text=True
+        )
         pattern = ".*".join(re.escape(part) for part in re.split(r"\.\.\.\n?", shown))
-        assert re.fullmatch(pattern, done.stdout + done.stderr, re.DOTALL), done.stdout + done.stderr
+        assert re.fullmatch(pattern, done.stdout + done.stderr, re.DOTALL), (
+            done.stdout + done.stderr
+        )
 
 
 @each_page("cpp")
@@ -76,7 +82,11 @@ def test_links(page):
 
 def test_every_diagnostic_is_listed():
     docs = "".join(page.read_text() for page in PAGES)
-    sources = "".join(path.read_text() for part in ("src", "cli", "ort") for path in (ROOT / part).rglob("*.cpp"))
+    sources = "".join(
+        path.read_text() for part in ("src", "cli", "ort") for path in (ROOT / part).rglob("*.cpp")
+    )
     codes = set(re.findall(r'\{\s*"([a-z]+\.[a-z-]+)",', sources))
     assert len(codes) > 80
-    assert {code for code in codes if f"`{code}`" not in docs and not code.endswith(".json")} == set()
+    assert {
+        code for code in codes if f"`{code}`" not in docs and not code.endswith(".json")
+    } == set()

@@ -69,7 +69,8 @@ def test_weights_anywhere_in_a_model_without_sequences(tmp_path, output):
             y = local.shift (t)
         }
         <domain: "local", opset_import: ["": 18]>
-        shift (u) => (v) { k = Constant <value = float[6] {9, 9, 9, 0, 0, 0}> () v = Sub (u, k) }""")
+        shift (u) => (v) { k = Constant <value = float[6] {9, 9, 9, 0, 0, 0}> () v = Sub (u,
+            k) }""")
     feed = {"x": X, "c": np.array(True)}
     expected = session(model).run(None, feed)
     branch = model.graph.node[0].attribute[0].g

@@ -48,11 +48,13 @@ def test_unit_split_of_a_huge_axis(lowers, tmp_path):
         "y = SplitToSequence (x)",
         "s = SplitToSequence <keepdims = 0> (x) y = SequenceErase (s, one)",
         "s = SplitToSequence (x) y = SequenceInsert (s, x, one)",
-        "s = SplitToSequence (x) y = SequenceMap (s) <body = f (float[1, 2] a) => (float[1, 2] b) { b = Neg (a) }>",
+        """s = SplitToSequence (x)
+           y = SequenceMap (s) <body = f (float[1, 2] a) => (float[1, 2] b) { b = Neg (a) }>""",
         "y = SplitToSequence (x, sizes)",
         "y = SequenceInsert (list, x)",
         """e = SequenceEmpty ()
-           y = Loop (many, "", e) <body = f (int64 i, bool c, a) => (c, b) { b = SequenceInsert (a, x) }>""",
+           y = Loop (many, "", e) <body = f (int64 i, bool c, a)
+               => (c, b) { b = SequenceInsert (a, x) }>""",
     ],
 )
 def test_huge_lists(lowers, tmp_path, nodes):

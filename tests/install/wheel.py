@@ -1,4 +1,4 @@
-"""The wheel, in a new environment outside the checkout. `make test-wheel` builds it and runs this."""
+"""The wheel, in a new environment outside the checkout. `make test-wheel` runs this."""
 
 import subprocess
 import venv
@@ -9,7 +9,18 @@ import pytest
 ROOT = Path(__file__).parents[2]
 MODEL = ROOT / "examples" / "recurrent.onnx"
 # What every Linux system has.
-SYSTEM = ("linux-vdso", "ld-linux", "libc.", "libm.", "libdl.", "librt.", "libpthread.", "libgcc_s.", "libstdc++.", "libz.")
+SYSTEM = (
+    "linux-vdso",
+    "ld-linux",
+    "libc.",
+    "libm.",
+    "libdl.",
+    "librt.",
+    "libpthread.",
+    "libgcc_s.",
+    "libstdc++.",
+    "libz.",
+)
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +34,13 @@ def home(tmp_path_factory):
 
 def run(home, program, *arguments):
     environment = {"PATH": "/usr/bin", "ORT_DISABLE_TELEMETRY": "1"}
-    done = subprocess.run([home / "bin" / program, *arguments], cwd=home, env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        [home / "bin" / program, *arguments],
+        cwd=home,
+        env=environment,
+        capture_output=True,
+        text=True,
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -45,8 +62,15 @@ def test_it_has_the_plug_in(home):
 
 
 def test_it_brings_its_libraries(home):
-    binaries = [*home.glob("lib/*/site-packages/cleave/*.so"), *home.glob("lib/*/site-packages/*.scripts/cleave")]
+    binaries = [
+        *home.glob("lib/*/site-packages/cleave/*.so"),
+        *home.glob("lib/*/site-packages/*.scripts/cleave"),
+    ]
     assert len(binaries) >= 5
     for binary in binaries:
         lines = subprocess.check_output(["ldd", binary], text=True).splitlines()
-        assert [line for line in lines if str(home) not in line and not any(name in line for name in SYSTEM)] == []
+        assert [
+            line
+            for line in lines
+            if str(home) not in line and not any(name in line for name in SYSTEM)
+        ] == []

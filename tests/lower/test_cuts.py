@@ -201,14 +201,16 @@ def test_wrong_stored_shapes_are_corrected_and_not_believed():
 
 
 def test_an_initializer_that_the_caller_may_override_is_no_constant():
-    model = parse("""main (float[6] x, int64 chunk) => (float[?] y) <int64 chunk = {2}, int64 last = {-1}> {
+    model = parse("""main (float[6] x, int64 chunk) => (float[?] y)
+        <int64 chunk = {2}, int64 last = {-1}> {
         s = SplitToSequence (x, chunk)
         y = SequenceAt (s, last) }""")
     check(model, {"x": floats(6)}, {"x": floats(6), "chunk": 5})
 
 
 def test_new_names_do_not_clash():
-    model = parse("""main (float[4] x) => (float[?] y, float[4] "s/0") <int64 two = {2}, int64 zero = {0}> {
+    model = parse("""main (float[4] x) => (float[?] y, float[4] "s/0")
+        <int64 two = {2}, int64 zero = {0}> {
         "s/constant" = Neg (x)
         "s/0" = Neg ("s/constant")
         s = SplitToSequence (x, two)
@@ -223,7 +225,8 @@ def test_a_function_is_inlined_only_if_it_changes():
         <domain: "local", opset_import: ["": 18]>
         negate (a) => (b) { b = Neg (a) }
         <domain: "local", opset_import: ["": 18]>
-        last (a) => (b) { s = SplitToSequence (a) at = Constant <value = int64 {-1}> () b = SequenceAt (s, at) }""")
+        last (a) => (b) { s = SplitToSequence (a)
+            at = Constant <value = int64 {-1}> () b = SequenceAt (s, at) }""")
     lowered = check(model, {"x": floats(4)})
     assert [function.name for function in lowered.model.functions] == ["negate"]
 
@@ -258,3 +261,25 @@ def test_a_function_that_stays_keeps_its_defaults_once():
         <domain: "local", opset_import: ["": 18]>
         leak <slope: float = 0.5> (a) => (b) { b = LeakyRelu <alpha: float = @slope> (a) }""")
     assert list(lower_fully(model).model.functions) == list(model.functions)
+
+
+STRAY_BRANCH = """main (bool c, float[2] x) => (float[2] y) {
+    y = If (c) <then_branch = a () => (p) { p = Neg (x) }, else_branch = b ()
+        => (q) { q = Neg (x) },
+                else_branch = again () => (r) { r = Neg (x) }> }"""
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        (STRAY_BRANCH, "model.bad-node"),
+        (
+            "main (seq(float) s) => (int64 y) <float s = {1}> { y = SequenceLength (s) }",
+            "model.type-mismatch",
+        ),
+    ],
+)
+def test_malformed_models(text, code):
+    with pytest.raises(cleave.Error) as refusal:
+        cleave.lower(parse(text), flatten_io=True)
+    assert refusal.value.code == code

@@ -33,7 +33,8 @@ def model_of(nodes, output="float[?, ?] y", **header):
 
 def loop(body, trips="n", start="start = SequenceEmpty <dtype = 1> ()"):
     """A loop whose body turns the list `before` into `after`. Its result is `all`."""
-    return f"""{start} all = Loop ({trips}, "", start) <body = trip (int64 i, bool go, before) => (bool on, after) {{
+    return f"""{start} all = Loop ({trips}, "", start) <body = trip (int64 i, bool go, before)
+        => (bool on, after) {{
         on = Identity (go) {body} }}>"""
 
 
@@ -132,14 +133,16 @@ def test_a_branch_that_cannot_run_still_fails_when_taken():
 def test_maps_need_lists_of_one_length():
     model = model_of(
         """a = SequenceConstruct (x) b = SequenceConstruct (x, x)
-        all = SequenceMap (a, b) <body = f (float[?, 2] p, float[?, 2] q) => (float[?, 2] r) { r = Add (p, q) }>"""
+        all = SequenceMap (a, b) <body = f (float[?, 2] p, float[?, 2] q)
+            => (float[?, 2] r) { r = Add (p, q) }>"""
         + JOIN
     )
     with pytest.raises(cleave.Error, match="different lengths"):
         cleave.lower(model)
 
 
-LIST_IO = parse("""main (seq(float[n, 2]) past, float[1, 2] x) => (seq(float[m, 2]) present, float[1, 2] y) <int64 zero = {0}> {
+LIST_IO = parse("""main (seq(float[n, 2]) past, float[1, 2] x)
+    => (seq(float[m, 2]) present, float[1, 2] y) <int64 zero = {0}> {
     present = SequenceInsert (past, x)
     inner = SequenceConstruct (x)
     y = SequenceAt (inner, zero) }""")

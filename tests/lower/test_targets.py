@@ -80,7 +80,8 @@ EACH_ROW = parse("""main (float[steps, 2] x) => (float["steps + 1", 2] y) <int64
     first = SequenceAt (rows, zero)
     start = SequenceConstruct (first)
     all = Loop (count, "", start) <body = trip (int64 i, bool go, before) => (bool on, after) {
-        on = Identity (go) row = SequenceAt (rows, i) t = Neg (row) after = SequenceInsert (before, t) }>
+        on = Identity (go) row = SequenceAt (rows,
+            i) t = Neg (row) after = SequenceInsert (before, t) }>
     y = ConcatFromSequence <axis = 0> (all) }""")
 
 

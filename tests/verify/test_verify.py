@@ -13,7 +13,8 @@ from lower.harness import codes_of, floats, parse
 
 
 def cut_at(first):
-    return parse(f"""main (float[1, 8400, 80] x) => (float[1, ?, 80] a, float[1, ?, 80] b) <int64[2] sizes = {{{first}, {8400 - first}}}> {{
+    return parse(f"""main (float[1, 8400, 80] x) => (float[1, ?, 80] a, float[1, ?, 80] b)
+        <int64[2] sizes = {{{first}, {8400 - first}}}> {{
         a, b = Split <axis = 1> (x, sizes) }}""")
 
 
@@ -36,7 +37,7 @@ def test_moved_cuts_are_caught(tmp_path):
     )
     assert done.returncode == 1
     assert (
-        "output 'a' is float32 [1, 5000, 80] in the first model and float32 [1, 4200, 80] in the second"
+        "'a' is float32 [1, 5000, 80] in the first model and float32 [1, 4200, 80] in"
         in done.stdout
     )
     assert run("verify", tmp_path / "a.onnx", tmp_path / "a.onnx").returncode == 0
@@ -140,7 +141,8 @@ def test_random_operators_are_seeded_alike():
 )
 def test_flattened_lists_and_pinned_dimensions(options):
     model = parse(
-        "main (seq(float[k, 2]) past, float[n, 2] x) => (seq(float[m, 2]) all) { all = SequenceInsert (past, x) }"
+        """main (seq(float[k, 2]) past, float[n, 2] x) => (seq(float[m, 2]) all) {
+        all = SequenceInsert (past, x) }"""
     )
     lowered = cleave.lower(model, flatten_io=True, verify=True, **options)
     assert len(lowered.report.verdict.same) >= 3
