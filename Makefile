@@ -58,12 +58,14 @@ test-cpp: build
 test-python: build
 	$(BIN)/pytest -q
 
-lint: build
+# The fuzzers include a header that comes with the sanitized build's compiler.
+lint: build build/sanitized/build.ninja
 	$(BIN)/clang-format --dry-run --Werror $(call files,'*.cpp' '*.h')
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
 	$(BIN)/mypy
-	echo $(call files,'*.cpp') | xargs -n 1 -P $(JOBS) $(BIN)/clang-tidy --quiet -p build/release
+	echo $(call files,'*.cpp') | xargs -n 1 -P $(JOBS) $(BIN)/clang-tidy --quiet -p build/release \
+	    --extra-arg=-idirafter$$(clang-$(CLANG) -print-resource-dir)/include
 
 format: setup
 	$(BIN)/clang-format -i $(call files,'*.cpp' '*.h')

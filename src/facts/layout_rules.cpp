@@ -110,7 +110,7 @@ void reshape(Site& site) {
     }
     if (dim == 0 && !allows_zero) {
       dim = input && i < input->size() ? (*input)[i] : site.unknown();
-    } else if (!site.dims.is_nonnegative(dim) && !(input && std::ranges::count(*input, dim) > 0)) {
+    } else if (!site.dims.is_nonnegative(dim) && (!input || std::ranges::count(*input, dim) == 0)) {
       dim = site.unknown();
     }
     others.push_back(dim);

@@ -176,7 +176,7 @@ struct Function {
 
 struct Model {
   Model() = default;
-  Model(Model&&) = default;
+  Model(Model&&) noexcept = default;
   Model& operator=(Model&&) = default;
 
   int64_t ir_version = 0;

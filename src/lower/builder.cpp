@@ -163,7 +163,8 @@ std::vector<Value*> Builder::op_with_outputs(std::string_view op, std::vector<Va
   return added.outputs;
 }
 
-Value* Builder::op(std::string_view op, std::vector<Value*> inputs, std::vector<Setting> settings) {
+Value* Builder::op(std::string_view op, std::vector<Value*> inputs,
+                   const std::vector<Setting>& settings) {
   for (Value*& input : inputs) input = localize(input);
   OpKey key{op, inputs, settings};
   for (const Builder* scope = this; scope; scope = scope->parent_) {

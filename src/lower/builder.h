@@ -81,7 +81,8 @@ class Builder {
   Value* assume(Value* value, const Shape& shape);
 
   /// Emits an operator, unless its result is a known constant or was emitted before.
-  Value* op(std::string_view op, std::vector<Value*> inputs, std::vector<Setting> settings = {});
+  Value* op(std::string_view op, std::vector<Value*> inputs,
+            const std::vector<Setting>& settings = {});
   std::vector<Value*> op_with_outputs(std::string_view op, std::vector<Value*> inputs,
                                       const std::vector<Setting>& settings, size_t outputs);
   /// No contents means zeros, or empty strings.

@@ -71,6 +71,7 @@ class Collector {
       if (!is_steady(extent) && !limits.back()) return nullptr;
     }
     std::vector<ScannedTensor> scanned;
+    scanned.reserve(tensors.size());
     for (size_t i = 0; i < tensors.size(); ++i) {
       scanned.push_back(scan_padded(tensors[i], axis_of_tensor(part, i), limits[i]));
     }

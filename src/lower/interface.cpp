@@ -137,8 +137,8 @@ class Interface {
     };
     Sequence sequence;
     if (const std::optional<int64_t> length = given_length(port)) {
-      std::vector<Value*> items;
-      for (int64_t i = 0; i < *length; ++i) items.push_back(add_part(i, element_type(type, i)));
+      std::vector<Value*> items(*length);
+      for (int64_t i = 0; i < *length; ++i) items[i] = add_part(i, element_type(type, i));
       sequence.back = slots_of(b_, items, type.element);
     } else {
       const StoredDim rank = type.shape ? StoredDim{std::ssize(*type.shape)}

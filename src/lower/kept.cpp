@@ -82,8 +82,8 @@ const Diagnostic* KeptSequences::reason(const Value* value) const {
   return found == reasons_.end() ? nullptr : &found->second;
 }
 
-void KeptSequences::keep(const Value* value, Diagnostic reason) {
-  reasons_.try_emplace(root(value), std::move(reason));
+void KeptSequences::keep(const Value* value, const Diagnostic& reason) {
+  reasons_.try_emplace(root(value), reason);
 }
 
 void KeptSequences::keep_for(const Value* value, const Node& unknown) {

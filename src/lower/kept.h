@@ -17,7 +17,7 @@ class KeptSequences {
 
   /// Null if the value is free to be lowered. `what` describes the cause, as a clause.
   const Diagnostic* reason(const Value* value) const;
-  void keep(const Value* value, Diagnostic reason);
+  void keep(const Value* value, const Diagnostic& reason);
   void keep_for(const Value* value, const Node& unknown);
   /// Keeps the sequences that the node reads or makes, and says whether any was not kept yet.
   bool keep_untyped(const Node& node);

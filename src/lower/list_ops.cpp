@@ -201,7 +201,7 @@ List erase_element(Builder& b, List list, Value* position) {
   }
   const Joined joined = indexable(b, list);
   Value* at = from_front(b, joined, position);
-  const List before = sublist(b, joined, list_constant(b, {0}), at);
+  List before = sublist(b, joined, list_constant(b, {0}), at);
   if (index == -1) return before;
   List rest = chain(b, {before, sublist(b, joined, add(b, at, 1), nullptr)}, std::nullopt);
   if (Joined* stack = std::get_if<Joined>(&rest);

@@ -135,7 +135,8 @@ void Lowering::lower_node(Builder& b, const Node& node) {
   const Scoped current(current_, &node);
   const Scoped source(workspace.source, &node);
   try {
-    dispatch(b, with_call_attributes(node));
+    dispatch(b,
+             std::ranges::all_of(node.attributes, is_literal) ? node : with_call_attributes(node));
   } catch (Refusal& refusal) {
     if (refusal.diagnostic.node.empty()) refusal.diagnostic.node = path_of(node);
     throw;
@@ -152,7 +153,6 @@ void Lowering::lower_node(Builder& b, const Node& node) {
 }
 
 const Node& Lowering::with_call_attributes(const Node& node) {
-  if (std::ranges::all_of(node.attributes, is_literal)) return node;
   Node& resolved = workspace.model.nodes.emplace_back(node);
   for (const Attribute*& attribute : resolved.attributes) {
     if (is_literal(attribute)) continue;

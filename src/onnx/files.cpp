@@ -74,7 +74,8 @@ void InputFile::advise(int advice) const {
 }
 
 void InputFile::note_read(size_t bytes) const {
-  if ((read_since_release_ += bytes) < kMostResident) return;
+  read_since_release_ += bytes;
+  if (read_since_release_ < kMostResident) return;
   read_since_release_ = 0;
   advise(MADV_DONTNEED);
 }

@@ -49,7 +49,8 @@ std::vector<Diagnostic> unmatched(std::string_view role, const std::vector<Port>
 
 Verdict verify_documents(const Document& first, const Document& second,
                          const VerifyOptions& options, const Progress& progress) {
-  if (!(options.atol >= 0 && options.rtol >= 0) || options.timeout_seconds <= 0) {
+  const bool has_tolerances = options.atol >= 0 && options.rtol >= 0;  // And so no NaN.
+  if (!has_tolerances || options.timeout_seconds <= 0) {
     throw Refusal({"option.bad-number", "a tolerance is negative, or the timeout is not positive",
                    "nothing could pass", "correct --atol, --rtol or --timeout"});
   }
