@@ -35,7 +35,10 @@ void add_assignments(CLI::App& command, const std::string& flag,
         throw CLI::ValidationError(flag,
                                    fmt::format("expected NAME=N, such as batch=1, not '{}'", text));
       }
-      numbers[text.substr(0, sign)] = number;
+      if (numbers.try_emplace(text.substr(0, sign), number).first->second != number) {
+        throw CLI::ValidationError(flag,
+                                   fmt::format("'{}' is given two values", text.substr(0, sign)));
+      }
     }
   };
   command.add_option_function<std::vector<std::string>>(flag, store, help)

@@ -26,8 +26,8 @@ $(ARM_ROOT)/ready:
 	tools/apt-install g++-aarch64-linux-gnu qemu-user
 	mkdir -p $(@D)/apt/lists/partial
 	$(ARM_APT) update
-	cd $(@D)/apt && $(ARM_APT) download '?exact-name(libgtest-dev)' \
-	    '~n^lib(fmt|hwy|md|pthreadpool)([0-9]+|-dev)$$'
+	cd $(@D)/apt && $(ARM_APT) download libgtest-dev \
+	    '?name("^lib(fmt|hwy|md|minizip|mimalloc|pthreadpool)([0-9.]+|-dev)$$")'
 	for package in $(@D)/apt/*.deb; do dpkg --extract $$package $(@D) || exit; done
 	touch $@
 

@@ -37,7 +37,11 @@ constexpr int64_t kWindowsAtOnce = 4;
 using Bytes = hn::FixedTag<uint8_t, kVector>;
 using Vector = hn::Vec<Bytes>;
 
+// GCC compiles an implicit constructor for the base target, which cannot make a NEON vector.
 struct Window {
+  HWY_INLINE Window() {}
+  HWY_INLINE Window(Vector first, Vector second) : low(first), high(second) {}
+
   Vector low, high;
 };
 
@@ -120,15 +124,14 @@ void pack_by_shuffles(const Gather& gather, void* const* to, const std::byte* fr
   const int64_t step = kByStrips ? kWindow / kStrip : gather.rows_per_shuffle;
   // What is loaded beyond the runs must lie towards the later rows, which are known to exist.
   const int64_t lead = stride > 0 ? 0 : (kByStrips ? kStrip : kWindow) - gather.width;
+  Picker pickers[Gather::kMostColumns];
   struct Column {
-    Picker picker;
     std::byte* output;
     int64_t width;
   } column_at[Gather::kMostColumns];
   for (size_t index = 0; index < columns; ++index) {
     const int64_t width = gather.starts[index + 1] - gather.starts[index];
-    column_at[index].picker =
-        picker_for(lead + gather.starts[index], width, kByStrips ? kStrip : stride);
+    pickers[index] = picker_for(lead + gather.starts[index], width, kByStrips ? kStrip : stride);
     column_at[index].output = static_cast<std::byte*>(to[index]);
     column_at[index].width = width;
   }
@@ -146,7 +149,7 @@ void pack_by_shuffles(const Gather& gather, void* const* to, const std::byte* fr
             first + (kByStrips ? kVector / kStrip * stride : kVector), stride);
       }
       for (size_t index = 0; index < columns; ++index) {
-        const Picker picker = column_at[index].picker;
+        const Picker picker = pickers[index];
         const int64_t width = column_at[index].width;
         std::byte* const place = column_at[index].output + row * width;
         for (int64_t window = 0; window < at_once; ++window) {

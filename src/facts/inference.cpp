@@ -168,12 +168,17 @@ void Inference::apply_hint(const Node& node, const Value& output, Facts& facts, 
   const StoredType& hint = output.stored->type;
   if (facts.type == ElementType::kUndefined) facts.type = hint.element;
   if (!wants_shape || !hint.shape || facts.follows_bad_hint) return;
-  // All numbers, though the inputs can vary: the sizes of one traced run.
-  const bool is_traced =
-      std::ranges::all_of(*hint.shape, [](const StoredDim& dim) { return dim.value >= 0; }) &&
-      !std::ranges::all_of(node.inputs, [&](const Value* input) {
-        return !input || is_static((*this)[input].shape);
-      });
+  // If fewer of its extents vary than of the inputs', its numbers may be those of one traced run.
+  std::set<Dim> varying;
+  bool is_traced = false;
+  for (const Value* input : node.inputs) {
+    is_traced |= input && !(*this)[input].shape;
+    for (const Dim dim : (*this)[input].shape.value_or(Shape{})) {
+      if (!dim.constant()) varying.insert(dim);
+    }
+  }
+  const auto is_symbolic = [](const StoredDim& dim) { return dim.value.value_or(-1) < 0; };
+  is_traced |= std::ranges::count_if(*hint.shape, is_symbolic) < std::ssize(varying);
   facts.shape.emplace();
   for (const StoredDim& dim : *hint.shape) {
     facts.shape->push_back(dim.value > 0 && !is_traced ? *dim.value

@@ -42,7 +42,52 @@ const Declaration* reconcile(Builder& b, const Value* value, const Declaration& 
   return add_declaration(b, std::move(type), &original);
 }
 
+/// By id: the values from whose shapes a runtime would infer what a touched Shape node gives.
+std::vector<bool> find_measured(const Graph& main, size_t values) {
+  std::vector<const Value*> pending;
+  for_each_node(main, [&](const Node& node) {
+    const bool is_touched =
+        node.outputs.size() == 1 && node.outputs[0] && node.outputs[0]->is_touched;
+    if (is_touched && (node.is("Shape") || node.is("Size"))) pending.push_back(node.input(0));
+  });
+  std::vector<bool> is_measured(values);
+  while (!pending.empty()) {
+    const Value* value = pending.back();
+    pending.pop_back();
+    if (!value || is_measured[value->id]) continue;
+    is_measured[value->id] = true;
+    if (!value->producer) continue;
+    for (const Value* output : value->producer->outputs) {
+      if (output) is_measured[output->id] = true;
+    }
+    pending.insert(pending.end(), value->producer->inputs.begin(), value->producer->inputs.end());
+    for (const Graph* graph : value->producer->subgraphs()) {
+      for (const Port& output : graph->outputs) pending.push_back(output.value);
+    }
+  }
+  return is_measured;
+}
+
 }  // namespace
+
+void correct_measured_shapes(Builder& main) {
+  const std::vector<bool> is_measured =
+      find_measured(main.graph(), main.workspace().model.values.size());
+  const auto correct = [&](Graph& graph) {
+    for (std::vector<Port>* ports : {&graph.outputs, &graph.annotations}) {
+      for (auto& [value, declaration] : *ports) {
+        const bool is_comparable =
+            declaration && declaration->type.is_tensor() && main.facts(value).shape;
+        if (is_measured[value->id] && is_comparable)
+          declaration = reconcile(main, value, *declaration, true);
+      }
+    }
+  };
+  correct(main.graph());
+  for_each_node(main.graph(), [&](const Node& node) {
+    for (Graph* graph : node.subgraphs()) correct(*graph);
+  });
+}
 
 StoredType type_from_facts(Builder& b, const Value* value, bool with_names) {
   const Facts& facts = b.facts(value);

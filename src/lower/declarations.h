@@ -17,4 +17,8 @@ const Declaration* declare_inner(Builder& b, const Value* value, const Declarati
 StoredType type_from_facts(Builder& b, const Value* value, bool with_names);
 const Declaration* add_declaration(Builder& b, StoredType type, const Declaration* original);
 
+/// Runtimes fold a Shape node by the stored shapes upstream of it. So where one is new, those keep
+/// only what can be proved. To be called on the pruned graph.
+void correct_measured_shapes(Builder& main);
+
 }  // namespace cleave::lower

@@ -51,6 +51,11 @@ KeptSequences::KeptSequences(const Model& model, const Catalog& catalog, bool fl
     : parents_(model.values.size()), is_sequence_(model.values.size()) {
   std::iota(parents_.begin(), parents_.end(), 0);
   for (const Node& node : model.nodes) link(node, catalog);
+  for (const Port& port : model.graph->outputs) {
+    const StoredType& type = port.declaration->type;
+    if (type.is_sequence && type.content == StoredType::Content::kOther)
+      keep(port.value, interface_reason(port, "output"));
+  }
   for (const Value& value : model.values) {
     if (value.stored && value.stored->type.is_sequence) is_sequence_[root(&value)] = true;
   }

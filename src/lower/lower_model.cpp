@@ -8,6 +8,7 @@
 
 #include "graph/names.h"
 #include "graph/prune.h"
+#include "lower/declarations.h"
 #include "lower/interface.h"
 #include "lower/pin.h"
 
@@ -122,10 +123,11 @@ Outcome lower_model(Model& model, const TensorReader& reader, const LowerOptions
     }
     if (kept.size() != kept_before) continue;
     model.graph = &main.graph();
+    prune(model);
+    correct_measured_shapes(main);
     journal = std::move(workspace.journal);
   }
 
-  prune(model);
   const FunctionSet spare = spare_functions(model, *original, catalog);
   Outcome outcome{journal.to_report(),
                   journal.has_changes_since({}) || !spare.empty() || !options.dims.empty()};

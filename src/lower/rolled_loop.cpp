@@ -85,11 +85,13 @@ class Attempt {
           .input();
     }
     const Port& input = source_.body.inputs[index + 2];
+    // The result of a peeled loop, and so its name, belongs to the last trip.
+    const Value* result = source_.trips_with_last ? nullptr : original_result(index);
     memo.tensors.resize(1);
     slot.tensor = loop_.carry(std::get<Value*>(source_.initial[index]), memo.tensors[0],
                               {lowering_.copy_value(body_, input.value, is_involved_),
-                               lowering_.copy_value(b_, original_result(index), is_involved_),
-                               input.declaration, source_.body.outputs[index + 1].declaration});
+                               lowering_.copy_value(b_, result, is_involved_), input.declaration,
+                               source_.body.outputs[index + 1].declaration});
     return loop_.input(*slot.tensor);
   }
 

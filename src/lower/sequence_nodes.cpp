@@ -162,7 +162,9 @@ bool lower_sequence_op(Lowering& lowering, Builder& b, const Node& node) {
   const bool is_lowered = lowering.is_lowered_sequence(node.input(0));
   if (!is_dedicated && !(is_lowered && passes_sequence(node))) {
     for (const Value* output : node.outputs) {
-      const bool is_foreign = output && !node.is_standard() && lowering.kept.is_sequence(output);
+      // An output of the model is reported there.
+      const bool is_foreign = output && !node.is_standard() && lowering.kept.is_sequence(output) &&
+                              !(b.is_main() && output->is_output);
       if (is_foreign) report_staying(b, node, *lowering.kept.reason(output));
     }
     return false;

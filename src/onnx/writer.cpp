@@ -40,6 +40,7 @@ class Writer {
 
   Message write(const Graph& graph) const {
     Message message;
+    message.add_encoded(graph.opaque);
     for (const Node* node : graph.nodes) message.add_message(graph_field::kNode, write(*node));
     add_unless_empty(message, graph_field::kName, graph.name);
     for (const Initializer& initializer : graph.initializers) {
@@ -51,7 +52,6 @@ class Writer {
     add_ports(message, graph_field::kInput, graph.inputs);
     add_ports(message, graph_field::kOutput, graph.outputs);
     add_ports(message, graph_field::kValueInfo, graph.annotations);
-    message.add_encoded(graph.opaque);
     return message;
   }
 

@@ -71,6 +71,7 @@ def test_help_has_examples(command):
     [
         (["--target", "opnvino"], "'openvino'"),
         (["--dim", "batch"], "NAME=N"),
+        (["--dim", "n=5", "--dim", "n=6"], "two values"),
         (["--keepdims", "1"], "spec"),
         (["--atol", "1"], "--verify"),
     ],

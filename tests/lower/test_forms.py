@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from onnx import TensorProto, helper
 
 import cleave
 from lower.harness import (
@@ -196,3 +197,34 @@ def test_bad_options(options, code, hint):
         cleave.lower(LIST_IO, **options)
     assert refusal.value.code == code
     assert hint in refusal.value.how
+
+
+def test_a_peeled_loop_that_carries_a_tensor():
+    model = model_of(CHUNKS + """start = SequenceEmpty ()
+        all, state = Loop (count, "", start, n) <body = trip (int64 i, bool go, before, int64 sum)
+                => (bool on, after, int64 more) {
+            on = Identity (go) more = Add (sum, i)
+            chunk = SequenceAt (chunks, i) after = SequenceInsert (before, chunk) }>""" + JOIN, "float[?, ?] y, int64 state")
+    assert "NonZero" not in ops_of(check(model, *FEEDS).model)
+
+
+@pytest.mark.parametrize("is_output", [False, True])
+def test_a_traced_shape_upstream_does_not_fix_the_cuts(is_output):
+    nodes = "t = Neg (x) u = Neg (t) s = SplitToSequence (u, three) y = SequenceAt (s, last)"
+    model = model_of(nodes)
+    ports = model.graph.output if is_output else model.graph.value_info
+    ports.append(helper.make_tensor_value_info("t", TensorProto.FLOAT, [5, 2]))
+    check(model, *FEEDS)
+
+
+def test_a_partly_traced_hint_is_not_believed():
+    model = parse("""main (float[n, m, 1] x) => (int64 y) <float[n, 4, 2] r> {
+        r = DFT <axis = 1> (x) s = SplitToSequence <axis = 1> (r) y = SequenceLength (s) }""")
+    assert_runs(lower_fully(model).model, [({"x": floats(2, 8, 1)}, {"y": 8})])
+
+
+def test_a_list_of_maps_is_reported_once():
+    model = parse("""main (float[n, 2] x) => (seq(map(int64, float)) y) {
+        y = ai.onnx.ml.ZipMap <classlabels_int64s = [0, 1]> (x) }""")
+    (reason,) = cleave.lower(model, flatten_io=True).report.remaining
+    assert "zipmap=False" in reason.how

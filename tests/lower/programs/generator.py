@@ -402,10 +402,10 @@ class Generator:
             scope.tensors.append(self.emit(scope, "SequenceAt", items, self.position(scope, items)))
         elif kind in ("concat", "build"):
             if kind == "build":
-                items = self.loop(
-                    scope, [self.emit(scope, "SequenceEmpty", dtype=self.element)], []
-                )[0]
+                empty = self.emit(scope, "SequenceEmpty", dtype=self.element)
+                items, *states = self.loop(scope, [empty], [self.tensor(scope)] * self.chance(0.4))
                 scope.lists.append(items)
+                scope.tensors += states
             if kind == "concat" or self.chance(0.6):
                 scope.tensors.append(
                     self.emit(
