@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -80,7 +81,12 @@ Exit run(const Arguments& arguments) {
   request.type = fixed_width_types().at(arguments.dtype);
   request.cut = *std::move(cut);
   const Result<webgpu::Package> package = webgpu::make_package(request);
-  if (!package) return refuse(package.error());
+  if (!package) {
+    Diagnostic error = package.error();
+    if (error.code == "webgpu.too-large")
+      error.how = "raise --max-buffer-size, if the device allows";
+    return refuse(error);
+  }
   if (const Status written = write(*package, arguments.folder); !written) {
     return refuse(written.error());
   }
@@ -96,16 +102,31 @@ Exit run(const Arguments& arguments) {
 void add_kernel_command(CLI::App& app, Exit& exit) {
   const auto arguments = std::make_shared<Arguments>();
   webgpu::PackageRequest& request = arguments->request;
+  // CLI11 would read 010 as octal, and a longer number as the largest one.
+  const CLI::Validator decimal(
+      [](const std::string& text) {
+        return text == std::to_string(std::strtoll(text.c_str(), nullptr, 10))
+                   ? ""
+                   : "expected a decimal number without leading zeros";
+      },
+      "");
   CLI::App& command = *app.add_subcommand("kernel", "Write one split as a WebGPU kernel package");
-  command.add_option("--shape", request.shape, "The input's extents")->delimiter(',')->required();
+  command.add_option("--shape", request.shape, "The input's extents")
+      ->delimiter(',')
+      ->check(decimal)
+      ->required();
   command.add_option("--dtype", arguments->dtype, "The element type, by its NumPy name")
       ->check(CLI::IsMember(fixed_width_types()).description(""))
       ->required();
   command.add_option("--axis", arguments->axis, "The axis to cut")->capture_default_str();
   CLI::App& cuts = *command.add_option_group("Cuts")->require_option(1);
-  cuts.add_option("--sizes", arguments->sizes, "The size of each piece")->delimiter(',');
-  cuts.add_option("--num-outputs", arguments->num_outputs, "Equal pieces; the last may be short");
-  cuts.add_option("--chunk", arguments->chunk, "Pieces of this size, as SplitToSequence cuts them");
+  cuts.add_option("--sizes", arguments->sizes, "The size of each piece")
+      ->delimiter(',')
+      ->check(decimal);
+  cuts.add_option("--num-outputs", arguments->num_outputs, "Equal pieces; the last may be short")
+      ->check(decimal);
+  cuts.add_option("--chunk", arguments->chunk, "Pieces of this size, as SplitToSequence cuts them")
+      ->check(decimal);
   command.add_flag("--separate-outputs", request.separate_outputs,
                    "Give each piece its own buffer");
   command

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from matplotlib import rcParams
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from .workloads import Workload
 
@@ -24,6 +25,7 @@ def draw(path: Path, workloads: list[Workload], gains_by_threads: dict[int, list
         panel.axhline(1, color="grey", linewidth=1)
         panel.set(xscale="log", yscale="log", xlabel="Mean run, in bytes")
         panel.set_title(f"{threads} thread{'s' * (threads > 1)}")
+        panel.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         panel.yaxis.set_major_formatter("{x:g}x")
     panels[0].set_ylabel("Speed against the fastest peer")
     panels[-1].legend()

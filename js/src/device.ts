@@ -113,7 +113,7 @@ async function requestDevice(): Promise<GPUDevice> {
 
 let shared: Promise<GPUDevice> | undefined;
 
-/** The device of calls that name none. If it is lost, the next call requests another. */
+/** The device of calls that name none. Once WebGPU reports it lost, another is requested. */
 export function defaultDevice(): Promise<GPUDevice> {
   if (!shared) {
     const forget = () => (shared = undefined);

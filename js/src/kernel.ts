@@ -80,6 +80,9 @@ function mismatch(what: string): CleaveError {
 
 /** The pieces that `outputs` names, once its claims about them are checked. */
 function selection({ shapes, source }: Call, outputs: KernelOptions["outputs"] & object): number[] {
+  if (typeof outputs !== "object" || Array.isArray(outputs)) {
+    throw badArgument(`outputs is ${JSON.stringify(outputs)}`, "an object such as { y0: {} }");
+  }
   return Object.entries(outputs).map(([name, claim]) => {
     const piece = /^y(0|[1-9]\d*)$/.test(name) ? Number(name.slice(1)) : Infinity;
     if (piece >= shapes.length) {
@@ -98,7 +101,9 @@ function selection({ shapes, source }: Call, outputs: KernelOptions["outputs"] &
 export function getKernel(id: KernelId, { version = 1 }: { version?: 1 } = {}): Promise<Kernel> {
   if (!Object.hasOwn(ATTRIBUTES, id) || version !== 1) {
     const known = `version 1 of ${Object.keys(ATTRIBUTES).join(" or ")}`;
-    return Promise.reject(badArgument(`the kernel is version ${version} of ${id}`, known));
+    return Promise.reject(
+      badArgument(`the kernel is version ${JSON.stringify(version)} of ${id}`, known),
+    );
   }
   const kernel = async (inputs: KernelInputs, options: KernelOptions = {}) => {
     const operator = operatorOf(id, inputs, options);

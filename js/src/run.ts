@@ -1,11 +1,11 @@
 // The steps of a call, which every public function shares.
 import { Context, defaultDevice } from "./device.js";
-import { badArgument } from "./error.js";
+import { badArgument, checkKeys } from "./error.js";
 import { integer } from "./integers.js";
 import { Job } from "./job.js";
 import { ANYWHERE, NOWHERE, Planner } from "./planner.js";
 import type { Limits, Operator, Place, Range } from "./planner.js";
-import { checkBuffer, sourceOf } from "./tensor.js";
+import { GPU_TENSOR_KEYS, checkBuffer, sourceOf } from "./tensor.js";
 import type { CpuTensor, GpuTensor, Input, Source } from "./tensor.js";
 
 export type Location = "cpu" | "gpu";
@@ -67,6 +67,7 @@ function placesOf({ source, shapes, wanted }: Call, out: RunOptions["out"]) {
     }
     places = Array.from(out as Output[], (output) => {
       const place = output instanceof Object && "buffer" in output ? output : { buffer: output };
+      checkKeys("an output", place, GPU_TENSOR_KEYS);
       const buffer = checkBuffer("an output", place.buffer);
       if (!numbers.has(buffer)) numbers.set(buffer, numbers.size);
       return { buffer: numbers.get(buffer)!, offset: integer("an offset", place.offset ?? 0, 0) };

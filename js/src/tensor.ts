@@ -1,4 +1,4 @@
-import { CleaveError, badArgument } from "./error.js";
+import { CleaveError, badArgument, checkKeys } from "./error.js";
 import { type Integers, integer, integers } from "./integers.js";
 
 /** Any typed array, Float16Array included where it exists. */
@@ -74,6 +74,8 @@ export interface GpuTensor {
   dtype: DataType;
 }
 
+export const GPU_TENSOR_KEYS = ["buffer", "offset", "byteLength", "shape", "dtype"];
+
 /** An input that has been checked, with its defaults filled in. */
 export interface Source {
   shape: number[];
@@ -103,7 +105,8 @@ function describe(dtype: string | undefined, array?: string): Omit<Source, "shap
   }
   const [elementBytes, usualArray] = DATA_TYPES[dtype as DataType];
   const arrayClass = Reflect.get(globalThis, array ?? usualArray) as TypedArrayClass;
-  if (elementBytes % arrayClass.BYTES_PER_ELEMENT !== 0) {
+  const fits = [undefined, usualArray, "Uint8Array"].includes(array);
+  if (!fits && DEFAULT_TYPES.get(array!) !== dtype) {
     throw badArgument(`the ${dtype} data is a ${array}`, `a ${usualArray}`);
   }
   return { dtype: dtype as DataType, elementBytes, arrayClass };
@@ -115,10 +118,12 @@ export function sourceOf(input: Input): Source {
   }
   const shape = integers("shape", input.shape);
   if ("buffer" in input) {
+    checkKeys("the input", input, GPU_TENSOR_KEYS);
     const buffer = checkBuffer("the input's buffer", input.buffer);
     const offset = integer("the input's offset", input.offset ?? 0, 0);
     return { ...describe(input.dtype), shape, buffer, offset };
   }
+  checkKeys("the input", input, ["data", "shape", "dtype"]);
   const { data } = input;
   const array = tagOf(data);
   if (!DEFAULT_TYPES.has(array)) throw badArgument(`data is of type ${array}`, "a typed array");

@@ -71,6 +71,10 @@ nb::object dlpack_capsule_of(nb::handle tensor) {
 // numpy.from_dlpack would do, but it refuses bfloat16 and the 8-bit floats.
 Array from_dlpack(nb::handle value, std::string_view name) {
   using Tensor = nb::ndarray<nb::ro, nb::device::cpu>;
+  // PyTorch exports such a view without its sign.
+  if (nb::hasattr(value, "is_neg") && nb::bool_(value.attr("is_neg")())) {
+    refuse_tensor(name, "its sign is not in its memory; call resolve_neg() on it");
+  }
   const nb::object capsule = dlpack_capsule_of(value);
   nb::ndarray<nb::device::cpu> writable;
   Tensor tensor;

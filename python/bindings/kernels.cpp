@@ -8,6 +8,7 @@
 #include "cpu/copier.h"
 #include "cpu/scratch.h"
 #include "error.h"
+#include "gil.h"
 #include "outputs.h"
 #include "sizes.h"
 #include "webgpu_hook.h"
@@ -62,7 +63,7 @@ void copy_bytes(const Request& request, std::span<const Array> outputs, Executor
   const std::byte* const input = request.input.data();
   cpu::Scratch<void*> places(outputs.size());
   for (size_t index = 0; index < outputs.size(); ++index) places[index] = outputs[index].data();
-  std::optional<nb::gil_scoped_release> released;
+  std::optional<ReleasedGil> released;
   if (layout.total_bytes() >= kBytesWorthReleasingGil) released.emplace();
   copier.run(input, places.data(), executor);
 }

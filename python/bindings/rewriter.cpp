@@ -10,6 +10,7 @@
 #include "cleave/lower.h"
 #include "cleave/verify.h"
 #include "error.h"
+#include "gil.h"
 #include "onnx/document.h"
 
 namespace cleave::python {
@@ -19,7 +20,7 @@ namespace nb = nanobind;
 
 template <typename Work>
 auto without_gil(const Work& work) {
-  const nb::gil_scoped_release released;
+  const ReleasedGil released;
   return work();
 }
 

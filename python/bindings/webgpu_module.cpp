@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "cleave/webgpu.h"
+#include "gil.h"
 #include "webgpu_entry.h"
 
 namespace cleave::python {
@@ -25,7 +26,7 @@ Status run(const Cut& cut, std::span<const int64_t> shape, int64_t element_bytes
   }
   const webgpu::Device device = *shared_device;
   const Status status = [&] {
-    const nanobind::gil_scoped_release released;
+    const ReleasedGil released;
     return device.run(cut, shape, element_bytes, input, outputs);
   }();
   if (status) return status;

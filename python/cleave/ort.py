@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from weakref import WeakSet
 
 from cleave._error import Error
+from cleave._source import path_or_bytes
 
 if TYPE_CHECKING:
     import onnx
@@ -43,7 +44,7 @@ def session(
     _register()
     import onnxruntime
 
-    source = model if isinstance(model, str | os.PathLike | bytes) else model.SerializeToString()
+    source = path_or_bytes(model)
     options = options or onnxruntime.SessionOptions()
     providers = None
     if PROVIDER in onnxruntime.get_available_providers() and not options.has_providers():

@@ -30,7 +30,9 @@ Status check_sizes(const SplitArgument& split) {
 
 Diagnostic wrong_rank(const SplitArgument& split, std::string_view allowed) {
   return {"split.sizes-rank", fmt::format("'split' has rank {}", split.rank),
-          fmt::format("this operator takes {}", allowed), "pass the sizes as a 1-D list"};
+          fmt::format("this operator takes {}", allowed),
+          split.rank == 0 ? "pass the sizes as a 1-D list, or a number of pieces as num_outputs"
+                          : "pass the sizes as a 1-D list"};
 }
 
 Diagnostic wrong_type(const SplitArgument& split, std::string_view allowed) {

@@ -85,3 +85,12 @@ def test_bad_usage(model, flags, hint):
 def test_targets_that_were_never_run_say_so():
     lines = run("targets", text=True).stdout.splitlines()
     assert [line.split()[0] for line in lines if "untested" in line] == ["tensorrt", "coreml"]
+
+
+@pytest.mark.parametrize("shape", ["010,3", "9" * 20])
+def test_extents_are_decimal(tmp_path, shape):
+    done = run(
+        "kernel", "--shape", shape, "--dtype", "int8", "--chunk", "5", "-o", tmp_path, text=True
+    )
+    assert done.returncode == 2
+    assert "decimal" in done.stderr

@@ -2,6 +2,7 @@
 
 import gc
 import multiprocessing
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -183,3 +184,25 @@ def test_after_a_fork():
     check_threaded_split()
     with multiprocessing.get_context("fork").Pool(1) as pool:
         pool.apply_async(check_threaded_split).get(timeout=60)
+
+
+def test_python_exits_while_a_daemon_thread_splits():
+    script = """if True:
+        import threading, time, cleave, numpy as np
+        def work(x=np.zeros((100000, 6))):
+            while True:
+                cleave.split(x, [1, 5], axis=1)
+        threading.Thread(target=work, daemon=True).start()
+        time.sleep(0.1)"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_a_lazily_negated_tensor_is_refused():
+    class Negated:
+        __dlpack__ = np.ones(2).__dlpack__
+
+        def is_neg(self):
+            return True
+
+    with pytest.raises(cleave.Error, match="resolve_neg"):
+        cleave.split(Negated(), [1, 1])

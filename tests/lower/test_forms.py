@@ -200,11 +200,16 @@ def test_bad_options(options, code, hint):
 
 
 def test_a_peeled_loop_that_carries_a_tensor():
-    model = model_of(CHUNKS + """start = SequenceEmpty ()
+    model = model_of(
+        CHUNKS
+        + """start = SequenceEmpty ()
         all, state = Loop (count, "", start, n) <body = trip (int64 i, bool go, before, int64 sum)
                 => (bool on, after, int64 more) {
             on = Identity (go) more = Add (sum, i)
-            chunk = SequenceAt (chunks, i) after = SequenceInsert (before, chunk) }>""" + JOIN, "float[?, ?] y, int64 state")
+            chunk = SequenceAt (chunks, i) after = SequenceInsert (before, chunk) }>"""
+        + JOIN,
+        "float[?, ?] y, int64 state",
+    )
     assert "NonZero" not in ops_of(check(model, *FEEDS).model)
 
 

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <Python.h>
+#include <unistd.h>
+
+namespace cleave::python {
+
+/// Releases the GIL for its lifetime.
+class ReleasedGil {
+ public:
+  ReleasedGil() : state_(PyEval_SaveThread()) {}
+  ReleasedGil(const ReleasedGil&) = delete;
+  ReleasedGil& operator=(const ReleasedGil&) = delete;
+
+  /// While the interpreter exits, it ends a daemon thread here by unwinding its stack, which would
+  /// abort the process. The thread waits for the exit instead, as it does from Python 3.14.
+  ~ReleasedGil() {
+    try {
+      PyEval_RestoreThread(state_);
+    } catch (...) {
+      while (true) pause();
+    }
+  }
+
+ private:
+  PyThreadState* state_;
+};
+
+}  // namespace cleave::python
