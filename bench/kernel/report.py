@@ -16,10 +16,10 @@ Results = dict[str, Times]
 BY_THREADS = ("1 thread", "2 threads")
 
 
-def gain(times: Times, threads: int, allocating: bool = False) -> float:
-    """Our speed from Python, as a multiple of the fastest peer's."""
+def gain(times: Times, threads: int, allocating: bool = False, of: str = "Cleave") -> float:
+    """A contender's speed as a multiple of the fastest peer's."""
     peers = [key(peer, threads, allocating) for peer in PEERS]
-    return min(times[p] for p in peers if p in times) / times[key("Cleave", threads, allocating)]
+    return min(times[p] for p in peers if p in times) / times[key(of, threads, allocating)]
 
 
 def plug_in_gain(times: Times, threads: int) -> float:
@@ -42,8 +42,10 @@ def named(results: Results, threads: int) -> str:
 
     mean = geometric_mean(gain(results[workload.name], threads) for workload in NAMED)
     total = ["**geometric mean of these twelve**", *[""] * len(columns), f"**{mean:.2f}x**"]
+    ceiling = geometric_mean(gain(results[w.name], threads, of="memcpy") for w in NAMED)
+    copy = ["the same for `memcpy`", *[""] * len(columns), f"{ceiling:.2f}x"]
     header = ["Workload", *columns, "Against the fastest peer"]
-    return table(header, [*map(row, NAMED), total, *map(row, NARROW)])
+    return table(header, [*map(row, NAMED), total, copy, *map(row, NARROW)])
 
 
 def rust_crate(results: Results) -> str:

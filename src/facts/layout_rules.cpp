@@ -214,7 +214,10 @@ void concat(Site& site) {
     const auto is_empty = [&](const Value* input) {
       return std::ranges::count(site.inference[input].shape.value_or(Shape{}), 0) > 0;
     };
-    if (std::ranges::none_of(site.node.inputs, is_empty)) throw;
+    // That would not make a Concat of ours valid, since runtimes check its shapes as they load it.
+    const bool is_ours =
+        site.node.name_is_hint && site.node.outputs[0] && site.node.outputs[0]->is_touched;
+    if (is_ours || std::ranges::none_of(site.node.inputs, is_empty)) throw;
     site.out().shape.reset();
   }
 }

@@ -32,17 +32,19 @@ class IfLowering {
       return take_only(*known != 0 ? 0 : 1);
 
     const Journal::Mark start = b_.journal().mark();
-    Both<Bindings> results;
-    // A branch that failed before goes first, to spare lowering the other one twice.
-    const size_t first = lowering_.memo.failing_branches.contains(graphs_[1]) ? 1 : 0;
-    for (const size_t side : {first, 1 - first}) {
-      try {
-        results[side] = lowering_.lower_graph(branches_[side], *graphs_[side], {},
-                                              Placement::kOwnGraph, demands_);
-      } catch (const CertainFailure& failure) {
-        b_.journal().rewind(start);
-        return avoid(side, failure.diagnostic);
+    Bindings merged;
+    try {
+      Both<Bindings> results;
+      // A branch that failed before goes first, to spare lowering the other one twice.
+      const size_t first = lowering_.memo.failing_branches.contains(graphs_[1]) ? 1 : 0;
+      for (const size_t side : {first, 1 - first}) {
+        results[side] =
+            lowering_.lower_graph(enter(side), *graphs_[side], {}, Placement::kOwnGraph, demands_);
       }
+      merged = merge(results);
+    } catch (const CertainFailure& failure) {
+      b_.journal().rewind(start);
+      return avoid(side_at_work_, failure.diagnostic);
     }
     if (!b_.target().branches) {
       b_.journal().add_remaining(
@@ -51,7 +53,6 @@ class IfLowering {
            "its condition is only known at run time",
            "pin the dimensions that decide it with --dim, or export one model for each branch"});
     }
-    Bindings merged = merge(results);
     if (b_.journal().has_changes_since(start)) head_.keep_if_unused = false;
     finish(known);
     for (const auto& [sequence, part, like, tensors] : lists_) {
@@ -70,6 +71,9 @@ class IfLowering {
   };
 
   Value* condition() const { return head_.input(0); }
+
+  /// The branch's builder. A failure from here on is that branch's.
+  Builder& enter(size_t side) { return branches_[side_at_work_ = side]; }
 
   Bindings take_only(size_t side) {
     b_.journal().add_change();
@@ -140,8 +144,8 @@ class IfLowering {
     const Elements elements = refine(
         b_.dims(), unite(b_.dims(), elements_of(b_, lists[0]), elements_of(b_, lists[1])), demand);
     const Layout layout = layout_for(elements, is_scanned ? std::nullopt : demand);
-    return {convert(branches_[0], lists[0], layout, elements),
-            convert(branches_[1], lists[1], layout, elements)};
+    return {convert(enter(0), lists[0], layout, elements),
+            convert(enter(1), lists[1], layout, elements)};
   }
 
   Value* choose(Value* if_true, Value* if_false) {
@@ -180,6 +184,7 @@ class IfLowering {
   Both<const Graph*> graphs_;
   Node head_;
   Both<Builder> branches_;
+  size_t side_at_work_ = 0;
   Demands demands_;
   std::vector<PendingList> lists_;
 };

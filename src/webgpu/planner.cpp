@@ -248,7 +248,8 @@ class Planner {
 Status check(const Limits& limits) {
   const uint32_t alignment = limits.offset_alignment;
   if (std::has_single_bit(alignment) && alignment >= 2 * kVectorBytes &&
-      limits.binding_bytes >= alignment && limits.storage_buffers >= 3 && limits.workgroups >= 1) {
+      alignment <= Limits().offset_alignment && limits.binding_bytes >= alignment &&
+      limits.storage_buffers >= 3 && limits.workgroups >= 1) {
     return {};
   }
   return Diagnostic{
@@ -257,7 +258,7 @@ Status check(const Limits& limits) {
                   "workgroups",
                   limits.storage_buffers, limits.binding_bytes, alignment, limits.workgroups),
       "a split needs 3 storage buffers, a workgroup, and an alignment that is a power of two "
-      "between 32 and the size of a binding",
+      "between 32 and 256, and within a binding",
       "use the device's own limits"};
 }
 

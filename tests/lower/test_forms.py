@@ -233,3 +233,12 @@ def test_a_list_of_maps_is_reported_once():
         y = ai.onnx.ml.ZipMap <classlabels_int64s = [0, 1]> (x) }""")
     (reason,) = cleave.lower(model, flatten_io=True).report.remaining
     assert "zipmap=False" in reason.how
+
+
+def test_a_branch_whose_elements_do_not_fit_though_one_is_empty():
+    model = model_of("""nothing = Slice (x, front, front, second) lifted = Unsqueeze (x, front)
+        s = SequenceConstruct (nothing, lifted) is_bad = Less (n, zero)
+        y = If (is_bad) <then_branch = a () => (p) { p = ConcatFromSequence <axis = 0> (s) },
+                         else_branch = b () => (q) { q = SequenceAt (s, zero) }>""")
+    lowered = lower_fully(model)
+    assert_runs(lowered.model, [(FEEDS[0] | {"n": np.array(1)}, {"y": floats(7, 0)})])
