@@ -4,7 +4,7 @@
 
 #include "base/checked.h"
 
-namespace cleave {
+namespace cleave::facts {
 namespace {
 
 using Op = Dims::Symbol::Op;
@@ -35,11 +35,7 @@ Dim Dims::extent(Level level, std::optional<Dim> limit, std::optional<Dim> cap) 
 
 Dim Dims::integer(Level level) { return make({.level = level, .is_nonnegative = false}); }
 
-Dim Dims::named(const std::string& name) {
-  const auto [entry, is_new] = names_.try_emplace(name);
-  if (is_new) entry->second = make({.name = name});
-  return entry->second;
-}
+Dim Dims::named(const std::string& name) { return make({.name = name}); }
 
 void Dims::set_limit(Dim opaque, Dim limit) { symbols_[sums_[opaque.sum][0].symbol].limit = limit; }
 
@@ -270,4 +266,4 @@ std::optional<Dim> Dims::bound(const Symbol& symbol, Level loop, int& budget) {
   return max(*left, *right);
 }
 
-}  // namespace cleave
+}  // namespace cleave::facts

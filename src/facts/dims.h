@@ -11,7 +11,7 @@
 #include <tuple>
 #include <vector>
 
-namespace cleave {
+namespace cleave::facts {
 
 /// A constant plus a sum of symbols. Equal Dims are equal at run time; unequal ones may be too.
 struct Dim {
@@ -56,7 +56,7 @@ class Dims {
   Dim extent(Level level, std::optional<Dim> limit = {}, std::optional<Dim> cap = {});
   /// Unlike an extent, it may be negative.
   Dim integer(Level level);
-  /// The same Dim for the same name.
+  /// An input's extent. The name is for people: runtimes let two of one name differ.
   Dim named(const std::string& name);
   /// Requires a Dim from `extent`.
   void set_limit(Dim opaque, Dim limit);
@@ -104,7 +104,6 @@ class Dims {
   std::vector<std::vector<Summand>> sums_{{}};
   std::map<std::vector<Summand>, uint32_t> sum_indices_{{{}, 0}};
   std::map<std::tuple<Symbol::Op, Dim, Dim>, Dim> combinations_;
-  std::map<std::string, Dim> names_;
 };
 
-}  // namespace cleave
+}  // namespace cleave::facts

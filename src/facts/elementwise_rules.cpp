@@ -3,7 +3,7 @@
 
 #include "facts/rule.h"
 
-namespace cleave {
+namespace cleave::facts {
 namespace {
 
 using enum ElementType;
@@ -252,4 +252,4 @@ void add_elementwise_rules(RuleTable& table) {
   table.add({"OptionalHasElement"}, {[](Site& site) { site.set_output(0, kBool, Shape{}); }});
 }
 
-}  // namespace cleave
+}  // namespace cleave::facts

@@ -5,7 +5,7 @@
 
 #include "facts/rule.h"
 
-namespace cleave {
+namespace cleave::facts {
 namespace {
 
 using enum ElementType;
@@ -212,4 +212,4 @@ void add_indexing_rules(RuleTable& table) {
              {0, 1, 2, 3, 4}});
 }
 
-}  // namespace cleave
+}  // namespace cleave::facts

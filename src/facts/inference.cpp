@@ -4,7 +4,7 @@
 
 #include "facts/rule.h"
 
-namespace cleave {
+namespace cleave::facts {
 namespace {
 
 const RuleTable& rules() {
@@ -37,6 +37,11 @@ bool survives_in(ElementType type, Dim dim) {
 
 bool is_static(const std::optional<Shape>& shape) {
   return shape && std::ranges::all_of(*shape, [](Dim dim) { return dim.constant().has_value(); });
+}
+
+ElementType stored_element_type(const Value& value) {
+  const bool is_stored = value.stored && value.stored->type.is_tensor();
+  return is_stored ? value.stored->type.element : ElementType::kUndefined;
 }
 
 }  // namespace
@@ -98,7 +103,7 @@ Facts Inference::of_input(const StoredType& type) {
   return facts;
 }
 
-Facts Inference::of_constant(const Tensor& tensor) {
+Facts Inference::of_constant(const StoredTensor& tensor) {
   Facts facts{.type = tensor.type,
               .shape = Shape(tensor.dims.begin(), tensor.dims.end()),
               .constant = &tensor};
@@ -109,15 +114,16 @@ Facts Inference::of_constant(const Tensor& tensor) {
   return facts;
 }
 
-std::optional<std::string> Inference::infer(const Node& node, int64_t opset, Level depth) {
+Finding Inference::infer(const Node& node, int64_t opset, Level depth) {
   const Rule* rule = node.is_standard() ? rules().find(node.op) : nullptr;
   if (!rule || node.outputs.empty()) {
-    infer_from_hints(node, depth);
-    return std::nullopt;
+    for (const Value* output : node.outputs) {
+      if (output) set(output, {stored_element_type(*output), {}, {}, depth, depth});
+    }
+    return {.load_check = LoadCheck::kUnknown};
   }
   Facts start{.type = rule->apply ? (*this)[node.input(0)].type : ElementType::kUndefined,
-              .content_level = is_random(node) ? depth : 0,
-              .follows_bad_hint = follows_bad_hint(node)};
+              .content_level = is_random(node) ? depth : 0};
   for (const Value* input : node.inputs) {
     start.shape_level = std::max(start.shape_level, (*this)[input].shape_level);
     start.content_level = std::max(start.content_level, (*this)[input].content_level);
@@ -138,52 +144,11 @@ std::optional<std::string> Inference::infer(const Node& node, int64_t opset, Lev
   }
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     if (!node.outputs[i]) continue;
-    apply_hint(node, *node.outputs[i], site.outputs[i], !rule->apply);
-    set(node.outputs[i], std::move(site.outputs[i]));
+    Facts& facts = site.outputs[i];
+    if (facts.type == ElementType::kUndefined) facts.type = stored_element_type(*node.outputs[i]);
+    set(node.outputs[i], std::move(facts));
   }
-  return contradiction;
-}
-
-void Inference::infer_from_hints(const Node& node, Level depth) {
-  const bool is_misled = follows_bad_hint(node);
-  for (const Value* output : node.outputs) {
-    if (!output) continue;
-    Facts facts{.shape_level = depth, .content_level = depth, .follows_bad_hint = is_misled};
-    apply_hint(node, *output, facts, true);
-    set(output, std::move(facts));
-  }
-}
-
-bool Inference::follows_bad_hint(const Node& node) {
-  return std::ranges::any_of(node.inputs, [&](const Value* input) {
-    const Facts& facts = (*this)[input];
-    if (facts.follows_bad_hint) return true;
-    if (!input || !input->stored || !input->stored->type.shape || !facts.shape) return false;
-    return input->stored->type.shape->size() != facts.shape->size();
-  });
-}
-
-void Inference::apply_hint(const Node& node, const Value& output, Facts& facts, bool wants_shape) {
-  if (!output.stored || !output.stored->type.is_tensor()) return;
-  const StoredType& hint = output.stored->type;
-  if (facts.type == ElementType::kUndefined) facts.type = hint.element;
-  if (!wants_shape || !hint.shape || facts.follows_bad_hint) return;
-  // If fewer of its extents vary than of the inputs', its numbers may be those of one traced run.
-  std::set<Dim> varying;
-  bool is_traced = false;
-  for (const Value* input : node.inputs) {
-    is_traced |= input && !(*this)[input].shape;
-    for (const Dim dim : (*this)[input].shape.value_or(Shape{})) {
-      if (!dim.constant()) varying.insert(dim);
-    }
-  }
-  const auto is_symbolic = [](const StoredDim& dim) { return dim.value.value_or(-1) < 0; };
-  is_traced |= std::ranges::count_if(*hint.shape, is_symbolic) < std::ssize(varying);
-  facts.shape.emplace();
-  for (const StoredDim& dim : *hint.shape) {
-    facts.shape->push_back(dim.value > 0 && !is_traced ? *dim.value
-                                                       : dims_.extent(facts.shape_level));
-  }
+  return {std::move(contradiction), site.load_check};
 }
 
 std::optional<std::vector<int64_t>> Inference::integers(const Value* value) {
@@ -214,8 +179,7 @@ std::optional<std::vector<float>> Inference::reals(const Value* value) {
 Facts Inference::either(const Facts& a, const Facts& b, Level choice) {
   Facts facts{.type = a.type == ElementType::kUndefined ? b.type : a.type,
               .shape_level = std::max({a.shape_level, b.shape_level, choice}),
-              .content_level = std::max({a.content_level, b.content_level, choice}),
-              .follows_bad_hint = a.follows_bad_hint || b.follows_bad_hint};
+              .content_level = std::max({a.content_level, b.content_level, choice})};
   if (a.contents == b.contents) facts.contents = a.contents;
   if (!a.shape || a.rank() != b.rank()) return facts;
   facts.shape = a.shape;
@@ -234,8 +198,7 @@ Facts Inference::after_loop(const Facts& facts, Level loop) {
   Facts outside{.type = facts.type,
                 .shape = facts.shape,
                 .shape_level = std::min(facts.shape_level, loop - 1),
-                .content_level = loop - 1,
-                .follows_bad_hint = facts.follows_bad_hint};
+                .content_level = loop - 1};
   if (!outside.shape) return outside;
   for (Dim& dim : *outside.shape) {
     if (dims_.level(dim) >= loop) dim = dims_.extent(loop - 1, dims_.bound(dim, loop));
@@ -243,4 +206,4 @@ Facts Inference::after_loop(const Facts& facts, Level loop) {
   return outside;
 }
 
-}  // namespace cleave
+}  // namespace cleave::facts

@@ -8,18 +8,22 @@
 #include "facts/dims.h"
 #include "graph/model.h"
 
-namespace cleave {
+namespace cleave::facts {
 
-/// What holds for a tensor in every run that computes it.
+using namespace ir;
+
+/// The newest standard opset that any rule was written for.
+constexpr int64_t kNewestOpset = 29;
+
+/// What holds for a tensor in every run that computes it. Stored shapes of inner values and outputs
+/// are never among it, since no runtime enforces them. Stored element types are enforced.
 struct Facts {
   ElementType type = ElementType::kUndefined;
   std::optional<Shape> shape{};                ///< Absent if even the rank is unknown.
   std::optional<std::vector<Dim>> contents{};  ///< For short integer or bool scalars and lists.
   Level shape_level = 0;
   Level content_level = 0;
-  const Tensor* constant = nullptr;
-  /// Stored shapes were wrong on the way here, so those that follow are not worth reading.
-  bool follows_bad_hint = false;
+  const StoredTensor* constant = nullptr;
 
   std::optional<size_t> rank() const { return shape ? std::optional(shape->size()) : std::nullopt; }
   /// The content of a tensor with exactly one element.
@@ -34,6 +38,21 @@ bool is_placeholder(const std::string& name);
 /// Whether two runs of the node on the same inputs can differ.
 bool is_random(const Node& node);
 
+/// How the shape inference that ONNX and onnxruntime run on loading a model treats a node that its
+/// kernel can run.
+enum class LoadCheck {
+  kAgrees,
+  kUnknown,    ///< There is no rule for the operator.
+  kMisjudges,  ///< It may give an output other extents than the kernel does.
+  kRejects,    ///< It refuses the inputs' shapes, if it can see them.
+};
+
+/// What a rule says about its node, besides the facts of the outputs.
+struct Finding {
+  std::optional<std::string> contradiction{};  ///< Why the node fails in every run, if it does.
+  LoadCheck load_check = LoadCheck::kAgrees;
+};
+
 /// The facts about each value of a model. Nodes are shown to it in an order in which they can run.
 class Inference {
  public:
@@ -44,15 +63,13 @@ class Inference {
   /// Records facts, after making their levels agree with their Dims.
   void set(const Value* value, Facts facts);
 
-  /// The facts that a declared input or a constant gives.
+  /// The facts that a declared input or a constant gives. No two extents of inputs are equal.
   Facts of_input(const StoredType& type);
-  Facts of_constant(const Tensor& tensor);
+  Facts of_constant(const StoredTensor& tensor);
 
-  /// Derives the outputs' facts for a node inside `depth` loops. If the inputs' facts prove that
-  /// the node cannot run, says why, and leaves the outputs' shapes unknown.
-  std::optional<std::string> infer(const Node& node, int64_t opset, Level depth);
-  /// Gives each output only what its stored type suggests.
-  void infer_from_hints(const Node& node, Level depth);
+  /// Derives the outputs' facts for a node inside `depth` loops. `opset` is the version of the
+  /// node's own domain. After a contradiction the outputs' shapes are unknown.
+  Finding infer(const Node& node, int64_t opset, Level depth);
 
   /// The contents of an integer tensor, of any length, if they are constant.
   std::optional<std::vector<int64_t>> integers(const Value* value);
@@ -65,12 +82,9 @@ class Inference {
   Facts after_loop(const Facts& facts, Level loop);
 
  private:
-  bool follows_bad_hint(const Node& node);
-  void apply_hint(const Node& node, const Value& output, Facts& facts, bool wants_shape);
-
   TensorReader reader_;
   Dims dims_;
   std::deque<Facts> facts_;  // By value id.
 };
 
-}  // namespace cleave
+}  // namespace cleave::facts

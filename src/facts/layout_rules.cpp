@@ -7,7 +7,7 @@
 #include "facts/rule.h"
 #include "facts/split_node.h"
 
-namespace cleave {
+namespace cleave::facts {
 namespace {
 
 using enum ElementType;
@@ -214,10 +214,8 @@ void concat(Site& site) {
     const auto is_empty = [&](const Value* input) {
       return std::ranges::count(site.inference[input].shape.value_or(Shape{}), 0) > 0;
     };
-    // That would not make a Concat of ours valid, since runtimes check its shapes as they load it.
-    const bool is_ours =
-        site.node.name_is_hint && site.node.outputs[0] && site.node.outputs[0]->is_touched;
-    if (is_ours || std::ranges::none_of(site.node.inputs, is_empty)) throw;
+    if (std::ranges::none_of(site.node.inputs, is_empty)) throw;
+    site.load_check = LoadCheck::kRejects;
     site.out().shape.reset();
   }
 }
@@ -326,4 +324,4 @@ void add_layout_rules(RuleTable& table) {
   table.add({"DepthToSpace", "SpaceToDepth"}, {move_blocks});
 }
 
-}  // namespace cleave
+}  // namespace cleave::facts

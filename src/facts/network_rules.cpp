@@ -5,7 +5,7 @@
 
 #include "facts/rule.h"
 
-namespace cleave {
+namespace cleave::facts {
 namespace {
 
 using enum ElementType;
@@ -228,4 +228,4 @@ void add_network_rules(RuleTable& table) {
             {nullptr, {0, 1}});
 }
 
-}  // namespace cleave
+}  // namespace cleave::facts

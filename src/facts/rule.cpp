@@ -4,7 +4,7 @@
 
 #include "cleave/rules.h"
 
-namespace cleave {
+namespace cleave::facts {
 
 void Site::set_output(size_t output, ElementType type, const std::optional<Shape>& shape) {
   if (output >= outputs.size()) return;
@@ -68,4 +68,4 @@ std::optional<Shape> Site::broadcast(const std::optional<Shape>& a,
   return result;
 }
 
-}  // namespace cleave
+}  // namespace cleave::facts

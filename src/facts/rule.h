@@ -7,7 +7,7 @@
 
 #include "facts/inference.h"
 
-namespace cleave {
+namespace cleave::facts {
 
 /// Longer lists are data, not shapes, and their contents are not followed.
 constexpr size_t kMostTracked = 256;
@@ -28,6 +28,7 @@ struct Site {
   Level depth;
   Level shape_level;
   std::vector<Facts> outputs;
+  LoadCheck load_check = LoadCheck::kAgrees;
 
   bool has(size_t input) const { return node.input(input) != nullptr; }
   /// Nothing is known about an input that is left out.
@@ -85,4 +86,4 @@ void add_layout_rules(RuleTable& table);
 void add_indexing_rules(RuleTable& table);
 void add_network_rules(RuleTable& table);
 
-}  // namespace cleave
+}  // namespace cleave::facts

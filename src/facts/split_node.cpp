@@ -1,6 +1,6 @@
 #include "facts/split_node.h"
 
-namespace cleave {
+namespace cleave::facts {
 
 SplitNode::SplitNode(const Node& node, int64_t opset, Inference& inference)
     : node_(node), opset_(opset) {
@@ -31,4 +31,4 @@ SplitToSequence SplitNode::as_split_to_sequence() const {
   return {node_.integer("axis").value_or(0), argument(), node_.integer("keepdims") != 0, opset_};
 }
 
-}  // namespace cleave
+}  // namespace cleave::facts

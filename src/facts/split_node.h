@@ -5,7 +5,7 @@
 #include "cleave/rules.h"
 #include "facts/inference.h"
 
-namespace cleave {
+namespace cleave::facts {
 
 /// A Split or SplitToSequence node in the terms of the split rules. The operators borrow from it.
 class SplitNode {
@@ -26,4 +26,4 @@ class SplitNode {
   std::optional<std::vector<int64_t>> sizes_;
 };
 
-}  // namespace cleave
+}  // namespace cleave::facts

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace cleave {
+namespace cleave::ir {
 
 const Attribute* Node::find(std::string_view attribute) const {
   const auto found = std::ranges::find(attributes, attribute, &Attribute::name);
@@ -37,8 +37,8 @@ Value* Model::add_value(Graph& owner, std::string name) {
   return &value;
 }
 
-int64_t Model::standard_opset() const {
-  const auto found = opsets.find("");
+int64_t Model::opset_of(const std::string& domain) const {
+  const auto found = opsets.find(domain);
   return found == opsets.end() ? 0 : found->second;
 }
 
@@ -60,4 +60,4 @@ std::string path_of(const Node& node) {
   return graph.owner ? fmt::format("{} > {}", path_of(*graph.owner), label) : label;
 }
 
-}  // namespace cleave
+}  // namespace cleave::ir

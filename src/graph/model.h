@@ -13,7 +13,7 @@
 
 #include "cleave/element_type.h"
 
-namespace cleave {
+namespace cleave::ir {
 
 /// Encoded fields that go to the output as they came.
 using OpaqueFields = std::vector<std::string_view>;
@@ -52,13 +52,14 @@ struct ExternalData {
   std::optional<int64_t> length{};
 };
 
-struct Tensor {
+struct StoredTensor {
   std::string name{};
   ElementType type = ElementType::kUndefined;
   std::vector<int64_t> dims{};
   std::string_view encoded{};  ///< Empty for a tensor of our making.
   std::optional<ExternalData> external{};
-  std::vector<const Tensor*> sparse_parts{};  ///< Values and indices, if the tensor is sparse.
+  std::vector<const StoredTensor*>
+      sparse_parts{};               ///< Values and indices, if the tensor is sparse.
   std::vector<int64_t> integers{};  ///< The contents of a tensor of our making; none means zeros.
 };
 
@@ -67,7 +68,7 @@ struct Numbers {
   std::vector<int64_t> integers;
   std::vector<float> reals;
 };
-using TensorReader = std::function<std::optional<Numbers>(const Tensor&)>;
+using TensorReader = std::function<std::optional<Numbers>(const StoredTensor&)>;
 
 struct Attribute {
   /// Numbered as ONNX's AttributeProto.AttributeType.
@@ -94,7 +95,7 @@ struct Attribute {
   std::vector<float> reals{};  ///< Left empty when the list is long enough to be weights.
   std::string_view text{};
   int64_t list_size = 0;  ///< The length of a list of floats or strings.
-  std::vector<const Tensor*> tensors{};
+  std::vector<const StoredTensor*> tensors{};
   std::vector<Graph*> graphs{};
   std::optional<StoredType> type{};
   std::string_view reference{};  ///< The attribute of the enclosing function that this stands for.
@@ -108,7 +109,7 @@ struct Value {
   bool name_is_hint = false;  ///< Set when `assign_names` is free to change the name.
   Graph* graph = nullptr;
   Node* producer = nullptr;
-  const Tensor* initializer = nullptr;
+  const StoredTensor* initializer = nullptr;
   const Declaration* stored = nullptr;
   std::vector<Node*> readers;  ///< The nodes of `graph` that read or capture it, in order.
   bool is_output = false;
@@ -193,11 +194,13 @@ struct Model {
   std::deque<Node> nodes;
   std::deque<Graph> graphs;
   std::deque<Attribute> attributes;
-  std::deque<Tensor> tensors;
+  std::deque<StoredTensor> tensors;
   std::deque<Declaration> declarations;
 
   Value* add_value(Graph& owner, std::string name);
-  int64_t standard_opset() const;
+  /// The version of the domain that the model imports, or 0.
+  int64_t opset_of(const std::string& domain) const;
+  int64_t standard_opset() const { return opset_of(""); }
 };
 
 /// Calls `visit` on each node of the graph and of its subgraphs.
@@ -206,4 +209,4 @@ void for_each_node(const Graph& graph, const std::function<void(Node&)>& visit);
 /// "loop_1 > body > split_3": where a node is, for a person. An unnamed node goes by its output.
 std::string path_of(const Node& node);
 
-}  // namespace cleave
+}  // namespace cleave::ir

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-namespace cleave {
+namespace cleave::ir {
 namespace {
 
 class Namespace {
@@ -82,4 +82,4 @@ class Namer {
 
 void assign_names(Model& model) { Namer(model).assign(*model.graph); }
 
-}  // namespace cleave
+}  // namespace cleave::ir

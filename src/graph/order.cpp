@@ -5,9 +5,9 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "graph/refusal.h"
+#include "base/refusal.h"
 
-namespace cleave {
+namespace cleave::ir {
 namespace {
 
 /// The inputs and then the captures, by one index.
@@ -82,4 +82,4 @@ void link_and_order(Graph& graph) {
   }
 }
 
-}  // namespace cleave
+}  // namespace cleave::ir

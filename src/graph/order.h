@@ -2,10 +2,10 @@
 
 #include "graph/model.h"
 
-namespace cleave {
+namespace cleave::ir {
 
 /// Fills in captures and readers, and sorts the nodes of a graph and its subgraphs so that they can
 /// run in order. Nodes that already can stay as they are. Refuses a cycle.
 void link_and_order(Graph& graph);
 
-}  // namespace cleave
+}  // namespace cleave::ir

@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-namespace cleave {
+namespace cleave::ir {
 namespace {
 
 // A Loop reads (trips, condition, carried...) and gives (carried..., scanned...). Its body reads
@@ -137,4 +137,4 @@ void prune(Model& model) {
   pruner.sweep(*model.graph);
 }
 
-}  // namespace cleave
+}  // namespace cleave::ir

@@ -2,10 +2,10 @@
 
 #include "graph/model.h"
 
-namespace cleave {
+namespace cleave::ir {
 
 /// Removes what no output of the main graph needs: nodes and initializers, unless they are marked
 /// `keep_if_unused`, their annotations, and droppable outputs of Loop and If.
 void prune(Model& model);
 
-}  // namespace cleave
+}  // namespace cleave::ir

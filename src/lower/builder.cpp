@@ -65,12 +65,13 @@ void Builder::describe(Value* value, Facts facts) {
   note_origins(value);
 }
 
-std::optional<std::string> Builder::infer(const Node& node) {
-  std::optional<std::string> contradiction = workspace_.facts.infer(node, opset(), depth_);
+Finding Builder::infer(const Node& node) {
+  const int64_t version = node.is_standard() ? opset() : workspace_.model.opset_of(node.domain);
+  Finding finding = workspace_.facts.infer(node, version, depth_);
   for (Value* output : node.outputs) {
     if (output) note_origins(output);
   }
-  return contradiction;
+  return finding;
 }
 
 Value* Builder::assume(Value* value, const Shape& shape) {
@@ -111,13 +112,13 @@ void Builder::forget_origins(size_t first) {
 }
 
 bool Builder::is_our_constant(const Value* value) const {
-  const Tensor* tensor = facts(value).constant;
+  const StoredTensor* tensor = facts(value).constant;
   return tensor && tensor->encoded.empty() && value->producer && value->producer->is("Constant");
 }
 
 Value* Builder::localize(Value* value) {
   if (!value || value->graph == &graph_ || !is_our_constant(value)) return value;
-  const Tensor& tensor = *facts(value).constant;
+  const StoredTensor& tensor = *facts(value).constant;
   return constant(tensor.type, tensor.dims, tensor.integers);
 }
 
@@ -128,10 +129,10 @@ Value* Builder::constant(ElementType type, std::vector<int64_t> dims,
   Value*& value = constants_[{type, dims, contents}];
   if (value) return value;
   return value = constant(workspace_.model.tensors.emplace_back(
-             Tensor{.type = type, .dims = std::move(dims), .integers = std::move(contents)}));
+             StoredTensor{.type = type, .dims = std::move(dims), .integers = std::move(contents)}));
 }
 
-Value* Builder::constant(const Tensor& tensor) {
+Value* Builder::constant(const StoredTensor& tensor) {
   Value*& value = tensors_[&tensor];
   if (value) return value;
   value = new_value("constant");
@@ -154,7 +155,9 @@ std::vector<Value*> Builder::op_with_outputs(std::string_view op, std::vector<Va
     node.outputs.push_back(new_value(outputs == 1 ? std::string(op) : std::to_string(i)));
   }
   const Node& added = append(std::move(node));
-  if (std::optional<std::string> contradiction = infer(added)) {
+  auto [contradiction, load_check] = infer(added);
+  if (load_check == LoadCheck::kRejects) contradiction = added.op + ": the shapes differ";
+  if (contradiction) {
     throw CertainFailure({"sequence.shape-mismatch",
                           fmt::format("the elements do not fit together ({})", *contradiction),
                           "the node fails in every run",
@@ -187,7 +190,7 @@ Value* Builder::fold(const Value* value) {
 }
 
 Value* Builder::for_other_graph(Value* value) {
-  const Tensor* tensor = facts(value).constant;
+  const StoredTensor* tensor = facts(value).constant;
   if (target().empty_constants || !tensor || std::ranges::count(tensor->dims, 0) == 0) return value;
   journal().add_change();
   Value* shape = constant(ElementType::kInt64, {std::ssize(tensor->dims)}, tensor->dims);

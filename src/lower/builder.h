@@ -7,12 +7,14 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/refusal.h"
 #include "cleave/targets.h"
 #include "facts/inference.h"
-#include "graph/refusal.h"
 #include "lower/journal.h"
 
 namespace cleave::lower {
+
+using namespace facts;
 
 /// The graph being lowered fails in every run that reaches the current node. Inside a branch or a
 /// loop that need never happen, so only the main graph takes this for an invalid model.
@@ -75,8 +77,8 @@ class Builder {
   Node& append(Node node);
   /// Records a value's facts, and that its shape and contents can be read here.
   void describe(Value* value, Facts facts);
-  /// The same for the outputs of an appended node, by the shape rules. Returns a contradiction.
-  std::optional<std::string> infer(const Node& node);
+  /// The same for the outputs of an appended node, by the shape rules.
+  Finding infer(const Node& node);
   /// Adds what the caller knows about the extents of a value that was just made here.
   Value* assume(Value* value, const Shape& shape);
 
@@ -88,7 +90,7 @@ class Builder {
   /// No contents means zeros, or empty strings.
   Value* constant(ElementType type, std::vector<int64_t> dims, std::vector<int64_t> contents = {});
   /// One Constant node for the tensor, however often its graph is inlined here.
-  Value* constant(const Tensor& tensor);
+  Value* constant(const StoredTensor& tensor);
   /// A constant with the value's contents, or null if they are not known.
   Value* fold(const Value* value);
   /// Makes the value an output of this graph, through an Identity if it cannot be one itself.
@@ -134,7 +136,7 @@ class Builder {
   std::optional<std::pair<Dim, Dim>> not_last_;
 
   std::map<ConstantKey, Value*> constants_;
-  std::unordered_map<const Tensor*, Value*> tensors_;
+  std::unordered_map<const StoredTensor*, Value*> tensors_;
   std::map<OpKey, Value*> emitted_;
   std::unordered_map<uint32_t, Origin> origins_;  // By Dim::sum.
   std::vector<uint32_t> origin_order_;

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 
+#include "base/refusal.h"
 #include "facts/inference.h"
-#include "graph/refusal.h"
 
 namespace cleave::lower {
+
+using namespace facts;
 namespace {
 
 constexpr int kMaxCallDepth = 256;

@@ -9,6 +9,8 @@
 
 namespace cleave::lower {
 
+using namespace ir;
+
 /// The operators that exist only for sequences.
 bool is_sequence_op(const Node& node);
 

@@ -20,7 +20,7 @@ const Declaration* reconcile(Builder& b, const Value* value, const Declaration& 
   if (!facts.shape) {
     // The checker wants a shape on each output of the main graph.
     const bool is_main_output = b.is_main() && !needs_proof;
-    if (is_main_output || !facts.follows_bad_hint) return &original;
+    if (is_main_output) return &original;
     type.shape.reset();
   } else if (facts.rank() != type.shape->size()) {
     type.shape = known.shape;

@@ -23,8 +23,7 @@ Extent unite(Dims& dims, const Extent& a, const Extent& b) {
 }  // namespace
 
 Elements Elements::of(const Facts& tensor) {
-  Elements elements{
-      .type = tensor.type, .may_exist = true, .follows_bad_hint = tensor.follows_bad_hint};
+  Elements elements{.type = tensor.type, .may_exist = true};
   if (!tensor.shape) {
     elements.shared_shape = tensor.shape_level;
     return elements;
@@ -37,9 +36,7 @@ Elements Elements::of(const Facts& tensor) {
 Elements unite(Dims& dims, const Elements& a, const Elements& b) {
   if (!a.may_exist) return b.may_exist || a.type == ElementType::kUndefined ? b : a;
   if (!b.may_exist) return a;
-  Elements both{.type = a.type == ElementType::kUndefined ? b.type : a.type,
-                .may_exist = true,
-                .follows_bad_hint = a.follows_bad_hint || b.follows_bad_hint};
+  Elements both{.type = a.type == ElementType::kUndefined ? b.type : a.type, .may_exist = true};
   if (!a.axes || a.rank() != b.rank()) return both;
   both.axes.emplace();
   for (size_t i = 0; i < a.axes->size(); ++i) {

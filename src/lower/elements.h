@@ -9,6 +9,8 @@
 
 namespace cleave::lower {
 
+using namespace facts;
+
 /// One axis, across all the elements of a sequence.
 struct Extent {
   Dim dim{};  ///< If the axis is ragged, the extent of some element; a constant one, if any is.
@@ -24,7 +26,6 @@ struct Elements {
   std::optional<std::vector<Extent>> axes{};  ///< Absent if the ranks are unknown or differ.
   /// With no `axes`: present if the elements share a shape all the same, with that shape's level.
   std::optional<Level> shared_shape{};
-  bool follows_bad_hint = false;
 
   static Elements of(const Facts& tensor);
   std::optional<size_t> rank() const { return axes ? std::optional(axes->size()) : std::nullopt; }

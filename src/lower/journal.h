@@ -9,6 +9,8 @@
 
 namespace cleave::lower {
 
+using namespace ir;
+
 /// From the simplest to the most general.
 enum class Form { kSlots, kSlices, kStack, kPacked };
 

@@ -20,10 +20,7 @@ size_t LoopBuilder::carry(Value* initial, const Variation& variation, const Orig
   ports.result = result_for(original);
 
   const Facts& first = outer_.facts(initial);
-  Facts facts{.type = first.type,
-              .shape_level = level(),
-              .content_level = level(),
-              .follows_bad_hint = first.follows_bad_hint};
+  Facts facts{.type = first.type, .shape_level = level(), .content_level = level()};
   if (!variation.in_rank) facts.shape = first.shape;
   for (size_t i = 0; facts.shape && i < std::min(facts.shape->size(), variation.on_axis.size());
        ++i) {

@@ -1,6 +1,6 @@
 #include "cleave/lower.h"
 
-#include "graph/refusal.h"
+#include "base/refusal.h"
 #include "lower/lower_model.h"
 #include "onnx/document.h"
 
@@ -10,7 +10,9 @@ namespace {
 template <typename Source>
 Lowered lower_document(const Source& source, const LowerOptions& options) {
   auto document = std::make_shared<onnx::Document>(source);
-  const TensorReader reader = [&](const Tensor& tensor) { return document->read_numbers(tensor); };
+  const ir::TensorReader reader = [&](const ir::StoredTensor& tensor) {
+    return document->read_numbers(tensor);
+  };
   lower::Outcome outcome = lower::lower_model(document->model(), reader, options);
   if (outcome.is_changed) document->mark_changed();
   return {std::move(document), std::move(outcome.report)};

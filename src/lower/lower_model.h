@@ -5,6 +5,8 @@
 
 namespace cleave::lower {
 
+using namespace ir;
+
 struct Outcome {
   Report report;
   bool is_changed = false;  ///< If not, the model is as it was.

@@ -302,7 +302,7 @@ Node& Lowering::append_copy(Builder& b, Node head, const Node& original) {
 
 void Lowering::copy_node(Builder& b, Node head, const Node& original) {
   const Node& copy = append_copy(b, std::move(head), original);
-  std::optional<std::string> contradiction = b.infer(copy);
+  std::optional<std::string> contradiction = b.infer(copy).contradiction;
   if (!b.target().shape_arithmetic && !copy.is("Identity") && copy.outputs.size() == 1 &&
       copy.outputs[0] && !b.facts(copy.outputs[0]).constant) {
     if (Value* constant = b.fold(copy.outputs[0])) {

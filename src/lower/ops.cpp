@@ -245,7 +245,7 @@ Value* gather(Builder& b, Value* tensor, Operand indices, int64_t axis) {
 }
 
 Value* unsqueeze(Builder& b, Value* tensor, int64_t axis) {
-  const Tensor* constant = b.facts(tensor).constant;
+  const StoredTensor* constant = b.facts(tensor).constant;
   if (constant && constant->encoded.empty() && axis >= 0 && axis <= std::ssize(constant->dims)) {
     std::vector<int64_t> dims = constant->dims;
     dims.insert(dims.begin() + axis, 1);

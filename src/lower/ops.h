@@ -1,4 +1,4 @@
-// Tensor operations, spelled for the model's opset and target, and right for empty tensors.
+// StoredTensor operations, spelled for the model's opset and target, and right for empty tensors.
 // Indices and extents are int64 tensors of shape [1], unless a function says otherwise.
 #pragma once
 

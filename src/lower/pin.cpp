@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "graph/refusal.h"
+#include "base/refusal.h"
 #include "lower/suggest.h"
 
 namespace cleave::lower {

@@ -8,6 +8,8 @@
 
 namespace cleave::lower {
 
+using namespace ir;
+
 /// The names of the inputs' dimensions.
 std::set<std::string> symbolic_dims(const Graph& graph);
 

@@ -20,8 +20,7 @@ class ScanFacts {
 
   Facts body_input(size_t index, Level level) {
     const Facts& outer = b_.facts(head_.input(index));
-    Facts facts{outer.type, outer.shape,           {}, outer.shape_level, level,
-                nullptr,    outer.follows_bad_hint};
+    Facts facts{outer.type, outer.shape, {}, outer.shape_level, level};
     if (index < states_ || !facts.shape) return facts;
     const Result<size_t> axis =
         resolve_axis(axis_of("scan_input_axes", index), facts.shape->size());

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/checked.h"
-#include "graph/refusal.h"
+#include "base/refusal.h"
 #include "onnx/reader.h"
 #include "onnx/writer.h"
 
@@ -45,8 +45,8 @@ class Stream {
 class WeightsFile {
  public:
   WeightsFile(const Model& model, const ExternalFiles& files) {
-    std::multimap<ExternalFiles::Range, const Tensor*> sorted;
-    for (const Tensor* tensor : external_tensors(model))
+    std::multimap<ExternalFiles::Range, const StoredTensor*> sorted;
+    for (const StoredTensor* tensor : external_tensors(model))
       sorted.emplace(files.range_of(*tensor), tensor);
     for (const auto& [range, tensor] : sorted) {
       Span& span = span_for(range);
@@ -127,7 +127,7 @@ Document::Document(const fs::path& path)
 
 Document::Document(std::string_view bytes) : bytes_(bytes), model_(read_model(bytes)) {}
 
-std::optional<Numbers> Document::read_numbers(const Tensor& tensor) const {
+std::optional<Numbers> Document::read_numbers(const StoredTensor& tensor) const {
   if (!holds_numbers(tensor) || (tensor.external && !external_)) return std::nullopt;
   if (!tensor.external) {
     constexpr size_t kMappedAtOnce = size_t{64} << 10;
@@ -159,7 +159,7 @@ std::string Document::serialize() const { return joined(encode({})); }
 
 std::string Document::serialize_rooted() const {
   Relocations relocations;
-  for (const Tensor* tensor : external_tensors(model_)) {
+  for (const StoredTensor* tensor : external_tensors(model_)) {
     if (!external_) {
       throw Refusal({"model.no-folder",
                      fmt::format("the weights of '{}' are in another file", tensor->name),

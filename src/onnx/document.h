@@ -24,7 +24,7 @@ class Document {
   /// Until this is called, the model is saved byte for byte as it came.
   void mark_changed() { is_changed_ = true; }
 
-  std::optional<Numbers> read_numbers(const Tensor& tensor) const;
+  std::optional<Numbers> read_numbers(const StoredTensor& tensor) const;
 
   using Progress = std::function<void(int64_t bytes_done, int64_t bytes_in_all)>;
   /// Replaces the file atomically. In another folder, external weights are copied to a file whose

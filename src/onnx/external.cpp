@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "graph/refusal.h"
+#include "base/refusal.h"
 #include "onnx/tensors.h"
 
 namespace cleave::onnx {
@@ -22,20 +22,20 @@ class Collector {
 
   void add(const std::vector<const Attribute*>& attributes) {
     for (const Attribute* attribute : attributes) {
-      for (const Tensor* tensor : attribute->tensors) add(*tensor);
+      for (const StoredTensor* tensor : attribute->tensors) add(*tensor);
       for (const Graph* graph : attribute->graphs) add(*graph);
     }
   }
 
-  std::vector<const Tensor*> tensors;
+  std::vector<const StoredTensor*> tensors;
 
  private:
-  void add(const Tensor& tensor) {
+  void add(const StoredTensor& tensor) {
     if (tensor.external && seen_.insert(&tensor).second) tensors.push_back(&tensor);
-    for (const Tensor* part : tensor.sparse_parts) add(*part);
+    for (const StoredTensor* part : tensor.sparse_parts) add(*part);
   }
 
-  std::unordered_set<const Tensor*> seen_;
+  std::unordered_set<const StoredTensor*> seen_;
 };
 
 bool is_inside(const fs::path& file, const fs::path& folder) {
@@ -45,7 +45,7 @@ bool is_inside(const fs::path& file, const fs::path& folder) {
 
 fs::path folder_of(const fs::path& file) { return fs::canonical(fs::absolute(file).parent_path()); }
 
-fs::path resolve_location(const Tensor& tensor, const fs::path& model_path) {
+fs::path resolve_location(const StoredTensor& tensor, const fs::path& model_path) {
   const std::string& location = tensor.external->location;
   const auto refuse_escape = [&](std::string_view how_it_leaves) {
     throw Refusal({"external.outside-folder",
@@ -82,7 +82,7 @@ fs::path resolve_location(const Tensor& tensor, const fs::path& model_path) {
 
 }  // namespace
 
-std::vector<const Tensor*> external_tensors(const Model& model) {
+std::vector<const StoredTensor*> external_tensors(const Model& model) {
   Collector collector;
   collector.add(*model.graph);
   for (const Function& function : model.functions) {
@@ -93,7 +93,7 @@ std::vector<const Tensor*> external_tensors(const Model& model) {
 }
 
 ExternalFiles::ExternalFiles(const Model& model, const fs::path& model_path) {
-  for (const Tensor* tensor : external_tensors(model)) {
+  for (const StoredTensor* tensor : external_tensors(model)) {
     const auto [entry, is_new] = files_.try_emplace(tensor->external->location);
     File& file = entry->second;
     if (is_new) {
@@ -113,7 +113,7 @@ ExternalFiles::ExternalFiles(const Model& model, const fs::path& model_path) {
   }
 }
 
-ExternalFiles::Range ExternalFiles::range_of(const Tensor& tensor) const {
+ExternalFiles::Range ExternalFiles::range_of(const StoredTensor& tensor) const {
   const ExternalData& external = *tensor.external;
   const File& file = files_.at(external.location);
   return {file.path, external.offset,

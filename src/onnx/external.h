@@ -11,8 +11,10 @@
 
 namespace cleave::onnx {
 
+using namespace ir;
+
 /// The external tensors that the model still holds, each once, in a fixed order.
-std::vector<const Tensor*> external_tensors(const Model& model);
+std::vector<const StoredTensor*> external_tensors(const Model& model);
 
 class ExternalFiles {
  public:
@@ -26,7 +28,7 @@ class ExternalFiles {
 
     auto operator<=>(const Range&) const = default;
   };
-  Range range_of(const Tensor& tensor) const;
+  Range range_of(const StoredTensor& tensor) const;
 
   /// Whether the path is one of the files.
   bool includes(const std::filesystem::path& path) const;

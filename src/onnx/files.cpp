@@ -11,7 +11,7 @@
 #include <random>
 #include <system_error>
 
-#include "graph/refusal.h"
+#include "base/refusal.h"
 
 namespace cleave::onnx {
 namespace {

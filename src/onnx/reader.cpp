@@ -6,8 +6,8 @@
 #include <cstring>
 #include <unordered_map>
 
+#include "base/refusal.h"
 #include "graph/order.h"
-#include "graph/refusal.h"
 #include "onnx/schema.h"
 #include "onnx/sniff.h"
 #include "onnx/tensors.h"
@@ -25,7 +25,7 @@ struct GraphFields {
 
   std::vector<Declared> inputs;
   std::vector<Declared> outputs;
-  std::vector<const Tensor*> initializers;
+  std::vector<const StoredTensor*> initializers;
   std::vector<std::string_view> nodes;
   std::vector<FieldReader> annotations;
 };
@@ -252,7 +252,7 @@ class Reader {
     for (const auto& [name, declaration] : fields.inputs) {
       graph.inputs.push_back({define(graph, names, name), declaration});
     }
-    for (const Tensor* tensor : fields.initializers) {
+    for (const StoredTensor* tensor : fields.initializers) {
       const auto input = names.values.find(tensor->name);
       const bool is_default = input != names.values.end() && !input->second->initializer;
       Value* value = is_default ? input->second : define(graph, names, tensor->name);

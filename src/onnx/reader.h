@@ -7,6 +7,8 @@
 
 namespace cleave::onnx {
 
+using namespace ir;
+
 /// How deep subgraphs may nest. protobuf's own parser stops at about 32.
 constexpr int kMaxNesting = 128;
 

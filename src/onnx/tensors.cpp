@@ -8,8 +8,8 @@
 #include <cstring>
 
 #include "base/checked.h"
+#include "base/refusal.h"
 #include "base/text.h"
-#include "graph/refusal.h"
 #include "onnx/schema.h"
 
 namespace cleave::onnx {
@@ -17,7 +17,7 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "ONNX's raw data is little-endian");
 
-[[noreturn]] void refuse(const Tensor& tensor, const std::string& problem) {
+[[noreturn]] void refuse(const StoredTensor& tensor, const std::string& problem) {
   throw Refusal({"model.bad-tensor",
                  fmt::format("the {} tensor '{}' of shape {} {}", name_of(tensor.type), tensor.name,
                              list_text(tensor.dims), problem),
@@ -25,14 +25,14 @@ static_assert(std::endian::native == std::endian::little, "ONNX's raw data is li
                  "export or download the model again"});
 }
 
-void check_length(const Tensor& tensor, size_t actual, std::optional<int64_t> expected,
+void check_length(const StoredTensor& tensor, size_t actual, std::optional<int64_t> expected,
                   std::string_view unit) {
   if (expected && static_cast<int64_t>(actual) != *expected) {
     refuse(tensor, fmt::format("holds {} {}, not {}", actual, unit, *expected));
   }
 }
 
-void check_dims(const Tensor& tensor) {
+void check_dims(const StoredTensor& tensor) {
   if (tensor.type == ElementType::kUndefined) refuse(tensor, "has no element type");
   if (std::ranges::any_of(tensor.dims, [](int64_t dim) { return dim < 0; }) ||
       !checked_product(tensor.dims) || (byte_width(tensor.type) > 0 && !raw_size(tensor))) {
@@ -48,12 +48,12 @@ std::optional<int64_t> elements_in_byte(ElementType type) {
 }
 
 /// How many strings or varints hold the contents, if the type is one that we know.
-std::optional<int64_t> listed_count(const Tensor& tensor) {
+std::optional<int64_t> listed_count(const StoredTensor& tensor) {
   if (byte_width(tensor.type) == 0 && tensor.type != ElementType::kString) return raw_size(tensor);
   return checked_product(tensor.dims);
 }
 
-int64_t parse_count(const Tensor& tensor, std::string_view key, std::string_view text) {
+int64_t parse_count(const StoredTensor& tensor, std::string_view key, std::string_view text) {
   int64_t count = -1;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
   if (error != std::errc() || end != text.data() + text.size() || count < 0) {
@@ -71,7 +71,8 @@ std::pair<std::string_view, std::string_view> read_entry(std::string_view encode
   return entry;
 }
 
-ExternalData read_external(const Tensor& tensor, const std::vector<std::string_view>& entries) {
+ExternalData read_external(const StoredTensor& tensor,
+                           const std::vector<std::string_view>& entries) {
   ExternalData external;
   for (const std::string_view entry : entries) {
     const auto [key, value] = read_entry(entry);
@@ -98,7 +99,7 @@ void append_raw(Numbers& numbers, ElementType type, std::string_view bytes) {
   if (type == ElementType::kBool) append_raw<uint8_t>(numbers.integers, bytes);
 }
 
-Message write_made_tensor(const Tensor& tensor) {
+Message write_made_tensor(const StoredTensor& tensor) {
   Message message;
   for (const int64_t dim : tensor.dims) message.add_integer(tensor_field::kDims, dim);
   message.add_integer(tensor_field::kType, static_cast<int64_t>(tensor.type));
@@ -110,15 +111,18 @@ Message write_made_tensor(const Tensor& tensor) {
   const size_t width = byte_width(tensor.type);
   std::string raw(count * width, '\0');
   for (size_t i = 0; i < tensor.integers.size(); ++i) {
-    std::memcpy(raw.data() + i * width, &tensor.integers[i], width);
+    const int64_t bits = tensor.type == ElementType::kFloat64
+                             ? std::bit_cast<int64_t>(static_cast<double>(tensor.integers[i]))
+                             : tensor.integers[i];
+    std::memcpy(raw.data() + i * width, &bits, width);
   }
   message.add_text(tensor_field::kRaw, raw);
   return message;
 }
 
-Message write_sparse_tensor(const Tensor& tensor, const std::string& name,
+Message write_sparse_tensor(const StoredTensor& tensor, const std::string& name,
                             const Relocations& relocations) {
-  const Tensor& indices = *tensor.sparse_parts[1];
+  const StoredTensor& indices = *tensor.sparse_parts[1];
   Message message;
   message.add_message(sparse_field::kValues,
                       write_tensor(*tensor.sparse_parts[0], name, relocations));
@@ -140,8 +144,8 @@ void add_entry(Message& tensor, std::string_view key, std::string_view value) {
 
 }  // namespace
 
-const Tensor* read_tensor(Model& model, std::string_view encoded) {
-  Tensor& tensor = model.tensors.emplace_back(Tensor{.encoded = encoded});
+const StoredTensor* read_tensor(Model& model, std::string_view encoded) {
+  StoredTensor& tensor = model.tensors.emplace_back(StoredTensor{.encoded = encoded});
   std::vector<std::string_view> entries;
   bool is_external = false;
   // Counting a long list of varints would mean reading the weights.
@@ -198,10 +202,10 @@ const Tensor* read_tensor(Model& model, std::string_view encoded) {
   return &tensor;
 }
 
-const Tensor* read_sparse_tensor(Model& model, std::string_view encoded) {
+const StoredTensor* read_sparse_tensor(Model& model, std::string_view encoded) {
   std::string_view values;
   std::string_view indices;
-  Tensor tensor{.encoded = encoded};
+  StoredTensor tensor{.encoded = encoded};
   for (FieldReader field(encoded); field.next();) {
     if (field.number() == sparse_field::kValues) values = field.bytes();
     if (field.number() == sparse_field::kIndices) indices = field.bytes();
@@ -214,7 +218,7 @@ const Tensor* read_sparse_tensor(Model& model, std::string_view encoded) {
   return &model.tensors.emplace_back(std::move(tensor));
 }
 
-std::optional<int64_t> raw_size(const Tensor& tensor) {
+std::optional<int64_t> raw_size(const StoredTensor& tensor) {
   const int64_t count = *checked_product(tensor.dims);
   if (const std::optional<int64_t> shared = elements_in_byte(tensor.type)) {
     return ceil_div(count, *shared);
@@ -223,13 +227,13 @@ std::optional<int64_t> raw_size(const Tensor& tensor) {
   return width > 0 ? checked_mul(count, width) : std::nullopt;
 }
 
-bool holds_numbers(const Tensor& tensor) {
+bool holds_numbers(const StoredTensor& tensor) {
   using enum ElementType;
   return tensor.sparse_parts.empty() && (tensor.type == kInt64 || tensor.type == kInt32 ||
                                          tensor.type == kBool || tensor.type == kFloat32);
 }
 
-Numbers decode_numbers(const Tensor& tensor, std::string_view external_bytes) {
+Numbers decode_numbers(const StoredTensor& tensor, std::string_view external_bytes) {
   Numbers numbers{tensor.integers, {}};
   const int64_t count = *checked_product(tensor.dims);
   const bool is_real = tensor.type == ElementType::kFloat32;
@@ -254,7 +258,7 @@ Numbers decode_numbers(const Tensor& tensor, std::string_view external_bytes) {
   return numbers;
 }
 
-Message write_tensor(const Tensor& tensor, const std::string& name,
+Message write_tensor(const StoredTensor& tensor, const std::string& name,
                      const Relocations& relocations) {
   if (!tensor.sparse_parts.empty()) return write_sparse_tensor(tensor, name, relocations);
   if (tensor.encoded.empty()) return write_made_tensor(tensor);

@@ -9,21 +9,22 @@
 namespace cleave::onnx {
 
 /// Reads the description and leaves the contents alone. Refuses contents of the wrong length.
-const Tensor* read_tensor(Model& model, std::string_view encoded);
-const Tensor* read_sparse_tensor(Model& model, std::string_view encoded);
+const StoredTensor* read_tensor(Model& model, std::string_view encoded);
+const StoredTensor* read_sparse_tensor(Model& model, std::string_view encoded);
 
 /// The size of the contents as raw bytes, for the types that we know, but strings.
-std::optional<int64_t> raw_size(const Tensor& tensor);
+std::optional<int64_t> raw_size(const StoredTensor& tensor);
 
 /// Whether `decode_numbers` takes tensors of this type and kind.
-bool holds_numbers(const Tensor& tensor);
+bool holds_numbers(const StoredTensor& tensor);
 
 /// Decodes the contents, which for an external tensor the caller brings.
-Numbers decode_numbers(const Tensor& tensor, std::string_view external_bytes = {});
+Numbers decode_numbers(const StoredTensor& tensor, std::string_view external_bytes = {});
 
 /// Where external tensors are to be found from the output.
-using Relocations = std::unordered_map<const Tensor*, ExternalData>;
+using Relocations = std::unordered_map<const StoredTensor*, ExternalData>;
 
-Message write_tensor(const Tensor& tensor, const std::string& name, const Relocations& relocations);
+Message write_tensor(const StoredTensor& tensor, const std::string& name,
+                     const Relocations& relocations);
 
 }  // namespace cleave::onnx

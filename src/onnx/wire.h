@@ -12,6 +12,8 @@
 
 namespace cleave::onnx {
 
+using namespace ir;
+
 /// The current field of a message. Damage, or asking for the wrong kind of content, throws a
 /// protozero::exception.
 class FieldReader {

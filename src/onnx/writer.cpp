@@ -12,7 +12,7 @@ void add_unless_empty(Message& message, uint32_t field, const std::string& text)
   if (!text.empty()) message.add_text(field, text);
 }
 
-uint32_t field_for(const Tensor& tensor, Kind kind) {
+uint32_t field_for(const StoredTensor& tensor, Kind kind) {
   if (tensor.sparse_parts.empty()) {
     return kind == Kind::kTensors ? attribute_field::kTensors : attribute_field::kTensor;
   }
@@ -44,7 +44,7 @@ class Writer {
     for (const Node* node : graph.nodes) message.add_message(graph_field::kNode, write(*node));
     add_unless_empty(message, graph_field::kName, graph.name);
     for (const Initializer& initializer : graph.initializers) {
-      const Tensor& tensor = *initializer.value->initializer;
+      const StoredTensor& tensor = *initializer.value->initializer;
       message.add_message(
           tensor.sparse_parts.empty() ? graph_field::kInitializer : graph_field::kSparseInitializer,
           write_tensor(tensor, initializer.value->name, relocations_));
@@ -93,7 +93,7 @@ class Writer {
   Message write(const Attribute& attribute) const {
     Message message;
     message.add_text(attribute_field::kName, attribute.name);
-    for (const Tensor* tensor : attribute.tensors) {
+    for (const StoredTensor* tensor : attribute.tensors) {
       message.add_message(field_for(*tensor, attribute.kind),
                           write_tensor(*tensor, tensor->name, relocations_));
     }

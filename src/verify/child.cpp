@@ -14,7 +14,7 @@
 #include <csignal>
 #include <cstring>
 
-#include "graph/refusal.h"
+#include "base/refusal.h"
 
 namespace cleave::verification {
 namespace {

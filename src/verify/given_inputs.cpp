@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "graph/refusal.h"
+#include "base/refusal.h"
 #include "lower/suggest.h"
 #include "verify/flat_lists.h"
 #include "verify/npz.h"

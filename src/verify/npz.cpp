@@ -10,7 +10,7 @@
 #include <ranges>
 
 #include "base/checked.h"
-#include "graph/refusal.h"
+#include "base/refusal.h"
 #include "verify/numbers.h"
 
 namespace cleave::verification {

@@ -8,7 +8,7 @@
 #include <random>
 
 #include "base/checked.h"
-#include "graph/refusal.h"
+#include "base/refusal.h"
 #include "verify/flat_lists.h"
 #include "verify/numbers.h"
 #include "verify/sizes.h"

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <thread>
 
-#include "graph/refusal.h"
+#include "base/refusal.h"
 
 namespace cleave::verification {
 namespace {

@@ -17,12 +17,14 @@ constexpr double kMostElements = 1 << 26;
 constexpr int64_t kPrimes[] = {3, 5, 2, 7, 11, 13};
 
 /// An extent at which some cut changes, and the input dimensions that may decide its axis.
+using namespace facts;
+
 using Edge = std::pair<int64_t, std::set<std::string>>;
 
 class EdgeFinder {
  public:
   explicit EdgeFinder(const onnx::Document& document)
-      : facts_([&](const Tensor& tensor) { return document.read_numbers(tensor); }),
+      : facts_([&](const StoredTensor& tensor) { return document.read_numbers(tensor); }),
         opset_(document.model().standard_opset()) {
     const Model& model = document.model();
     for (const Port& port : model.graph->inputs) {

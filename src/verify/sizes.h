@@ -6,6 +6,8 @@
 
 namespace cleave::verification {
 
+using namespace ir;
+
 /// Extents by the name of their dimension.
 using Sizes = std::map<std::string, int64_t>;
 

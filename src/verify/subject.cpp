@@ -7,7 +7,7 @@
 namespace cleave::verification {
 namespace {
 
-bool is_standard_random(const Node& node) { return node.is_standard() && is_random(node); }
+bool is_standard_random(const Node& node) { return node.is_standard() && facts::is_random(node); }
 
 /// onnxruntime would seed each node by its place in the graph, which lowering changes.
 std::string with_seeds(const std::string& encoded) {

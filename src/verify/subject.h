@@ -7,6 +7,8 @@
 
 namespace cleave::verification {
 
+using namespace ir;
+
 bool has_random_operators(const Model& model);
 
 /// A model under test. Its random operators all start from one seed in every run.

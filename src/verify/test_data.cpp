@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/checked.h"
-#include "graph/refusal.h"
+#include "base/refusal.h"
 #include "onnx/files.h"
 #include "onnx/schema.h"
 #include "onnx/tensors.h"
@@ -27,7 +27,7 @@ enum : uint32_t { kTensors = 3, kSequences = 5 };
 
 Array read_array(std::string_view encoded, std::string& name) {
   Model owner;
-  const Tensor& tensor = *onnx::read_tensor(owner, encoded);
+  const StoredTensor& tensor = *onnx::read_tensor(owner, encoded);
   name = tensor.name;
   Array array{tensor.type, tensor.dims};
   std::vector<int64_t> integers;

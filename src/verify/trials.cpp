@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/json.h"
-#include "graph/refusal.h"
+#include "base/refusal.h"
 #include "verify/child.h"
 #include "verify/compare.h"
 #include "verify/flat_lists.h"

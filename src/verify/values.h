@@ -11,6 +11,8 @@
 
 namespace cleave::verification {
 
+using namespace ir;
+
 /// A dense tensor.
 struct Array {
   ElementType type = ElementType::kUndefined;

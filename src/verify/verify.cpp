@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "graph/refusal.h"
+#include "base/refusal.h"
 #include "verify/flat_lists.h"
 #include "verify/given_inputs.h"
 #include "verify/random_inputs.h"

@@ -1,15 +1,17 @@
 // Any model that the reader takes is refused with a reason, or lowers to one that it takes too.
 #include <fuzzer/FuzzedDataProvider.h>
 
+#include "base/refusal.h"
 #include "cleave/lower.h"
 #include "cleave/targets.h"
 #include "fuzzing.h"
-#include "graph/refusal.h"
 #include "lower/catalog.h"
 #include "onnx/reader.h"
 
 namespace cleave::fuzz {
 namespace {
+
+using namespace ir;
 
 /// The producer's name is the dice for the options, so that an input is a model and nothing else.
 LowerOptions options_for(const Model& model) {
@@ -62,7 +64,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace cleave;
   constexpr int kLeaveOutOfCorpus = -1;
   const std::string_view bytes(reinterpret_cast<const char*>(data), size);
-  const auto model = catch_refusal<Result<Model>>({}, [&] { return onnx::read_model(bytes); });
+  const auto model = catch_refusal<Result<ir::Model>>({}, [&] { return onnx::read_model(bytes); });
   if (!model) return kLeaveOutOfCorpus;
   fuzz::check_lowering(bytes, fuzz::options_for(*model));
   return 0;

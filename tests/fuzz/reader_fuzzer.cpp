@@ -1,6 +1,6 @@
 // Any bytes are refused with a reason, or are a model that survives being written and read again.
+#include "base/refusal.h"
 #include "fuzzing.h"
-#include "graph/refusal.h"
 #include "onnx/document.h"
 
 namespace cleave::fuzz {
@@ -16,7 +16,7 @@ void check_reading(std::string_view bytes) {
   size_t nodes = 0;
   try {
     onnx::Document document(bytes);
-    for (const Tensor& tensor : document.model().tensors) document.read_numbers(tensor);
+    for (const ir::StoredTensor& tensor : document.model().tensors) document.read_numbers(tensor);
     written = rewrite(document);
     nodes = document.model().nodes.size();
   } catch (const Refusal& refusal) {
