@@ -1,8 +1,6 @@
 #include "verify/library.h"
 
-#include <unistd.h>
-
-#include "verify/child.h"
+#include "os/process.h"
 
 namespace cleave::verification {
 namespace {
@@ -16,8 +14,8 @@ constexpr const char* kQuestion =
 
 fs::path ask(const fs::path& python) {
   fs::path folder;
-  run_in_child([&] { execlp(python.c_str(), python.c_str(), "-c", kQuestion, nullptr); },
-               [&](const std::string& line) { folder = line; }, std::chrono::minutes(1));
+  os::run_in_child([&] { os::become(python, {"-c", kQuestion}); },
+                   [&](const std::string& line) { folder = line; }, std::chrono::minutes(1));
   return folder;
 }
 
@@ -26,7 +24,7 @@ fs::path ask(const fs::path& python) {
 fs::path find_onnxruntime(const fs::path& hint) {
   // pip puts the program beside the interpreter or, from a self-contained wheel, among the
   // packages.
-  const fs::path folder = fs::read_symlink("/proc/self/exe").parent_path();
+  const fs::path folder = os::own_program().parent_path();
   const fs::path sibling = folder.parent_path() / "onnxruntime/capi";
   fs::path place = hint;
   if (place.empty())

@@ -1,13 +1,13 @@
 #include "verify/runtime.h"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <thread>
 
 #include "base/refusal.h"
+#include "os/library.h"
+#include "os/process.h"
 
 namespace cleave::verification {
 namespace {
@@ -18,6 +18,15 @@ using ort::Handle;
   throw Refusal(
       {"verify.no-onnxruntime", std::move(what), std::move(why),
        "run `pip install --upgrade onnxruntime`, or name its library with --onnxruntime"});
+}
+
+const ort::ApiBase& load_api(const std::filesystem::path& library) {
+  try {
+    void* entry = os::load_function(library, "OrtGetApiBase");
+    return *reinterpret_cast<const ort::ApiBase* (*)()>(entry)();
+  } catch (const os::LoadError& error) {
+    refuse("onnxruntime, which runs the models, cannot be loaded", error.what());
+  }
 }
 
 template <typename Range, typename Projection>
@@ -50,11 +59,8 @@ T Runtime::get(ort::Entry<Signature> entry, Arguments... arguments) const {
 
 Runtime::Runtime(const std::filesystem::path& library) {
   // Checking a model is no occasion to report on it.
-  setenv("ORT_DISABLE_TELEMETRY", "1", 1);
-  void* loaded = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* entry = loaded ? dlsym(loaded, "OrtGetApiBase") : nullptr;
-  if (!entry) refuse("onnxruntime, which runs the models, cannot be loaded", dlerror());
-  const ort::ApiBase& base = *reinterpret_cast<const ort::ApiBase* (*)()>(entry)();
+  os::set_variable("ORT_DISABLE_TELEMETRY", "1");
+  const ort::ApiBase& base = load_api(library);
   version_ = base.get_version();
   api_ = base.get_api(ort::kApiVersion);
   if (!api_) {

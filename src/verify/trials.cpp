@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 #include "base/refusal.h"
-#include "verify/child.h"
+#include "os/process.h"
 #include "verify/compare.h"
 #include "verify/flat_lists.h"
 #include "verify/library.h"
@@ -26,7 +26,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Step, trial, is_second, inputs)
 
 void send(const std::string& kind, const nlohmann::json& content) {
   const nlohmann::json message{{"kind", kind}, {"content", content}};
-  send_line(message.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace));
+  os::send_line(message.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace));
 }
 
 std::string occasion(const Step& step) {
@@ -145,7 +145,7 @@ Verdict run_trials(const onnx::Document& first, const onnx::Document& second,
   for (; step.trial < trials.size(); step = {step.trial + 1}) {
     failure.reset();
     if (const std::optional<std::string> death =
-            run_in_child(work, receive, std::chrono::seconds(options.timeout_seconds))) {
+            os::run_in_child(work, receive, std::chrono::seconds(options.timeout_seconds))) {
       failure = "onnxruntime " + *death;
     }
     if (!failure) break;

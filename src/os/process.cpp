@@ -1,4 +1,4 @@
-#include "verify/child.h"
+#include "os/process.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -12,11 +12,12 @@
 #include <array>
 #include <climits>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
 
 #include "base/refusal.h"
 
-namespace cleave::verification {
+namespace cleave::os {
 namespace {
 
 [[noreturn]] void be_child(const std::function<void()>& work, int pipe) noexcept {
@@ -96,4 +97,15 @@ std::optional<std::string> run_in_child(const std::function<void()>& work,
 
 void send_line(const std::string& line) { dprintf(STDOUT_FILENO, "%s\n", line.c_str()); }
 
-}  // namespace cleave::verification
+void become(const std::filesystem::path& program, std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), program.string());
+  std::vector<char*> words(arguments.size() + 1);
+  std::ranges::transform(arguments, words.begin(), [](std::string& word) { return word.data(); });
+  execvp(program.c_str(), words.data());
+}
+
+void set_variable(const char* name, const char* value) { setenv(name, value, 1); }
+
+std::filesystem::path own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
+}  // namespace cleave::os
