@@ -37,6 +37,7 @@ add_library(cleave::cleave ALIAS cleave)
 
 add_subdirectory(src/base)
 add_subdirectory(src/os)
+add_subdirectory(src/report)
 add_subdirectory(src/split)
 add_subdirectory(src/cpu)
 add_subdirectory(src/webgpu)

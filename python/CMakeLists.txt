@@ -15,7 +15,7 @@ cleave_add_module(_kernels
           bindings/webgpu_hook.cpp
   USES cleave::cpu Python::NumPy)
 
-cleave_add_module(_rewriter SOURCES bindings/rewriter.cpp USES cleave::verify)
+cleave_add_module(_rewriter SOURCES bindings/rewriter.cpp bindings/verify.cpp USES cleave::verify)
 
 if(TARGET cleave::webgpu)
   cleave_add_module(_webgpu SOURCES bindings/webgpu_module.cpp USES cleave::webgpu)

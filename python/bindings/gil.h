@@ -26,4 +26,10 @@ class ReleasedGil {
   PyThreadState* state_;
 };
 
+template <typename Work>
+auto without_gil(const Work& work) {
+  const ReleasedGil released;
+  return work();
+}
+
 }  // namespace cleave::python

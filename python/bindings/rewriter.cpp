@@ -4,25 +4,18 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
-#include <nanobind/stl/variant.h>
-#include <nanobind/stl/vector.h>
 
 #include "cleave/lower.h"
 #include "cleave/verify.h"
 #include "error.h"
 #include "gil.h"
 #include "onnx/document.h"
+#include "verify.h"
 
 namespace cleave::python {
 namespace {
 
 namespace nb = nanobind;
-
-template <typename Work>
-auto without_gil(const Work& work) {
-  const ReleasedGil released;
-  return work();
-}
 
 Lowered from_file(const std::filesystem::path& path, const LowerOptions& options) {
   return unwrap(without_gil([&] { return lower_file(path, options); }));
@@ -52,20 +45,6 @@ auto compare_with_original(const Lowered& lowered, const VerifyOptions& options)
   return render(unwrap(without_gil([&] { return verify(lowered, options); })));
 }
 
-using BytesOrPath = std::variant<nb::bytes, std::filesystem::path>;
-
-ModelSource source_of(const BytesOrPath& model) {
-  const nb::bytes* bytes = std::get_if<nb::bytes>(&model);
-  if (bytes) return std::string_view(bytes->c_str(), bytes->size());
-  return std::get<std::filesystem::path>(model);
-}
-
-auto compare(const BytesOrPath& first, const BytesOrPath& second, const VerifyOptions& options) {
-  const ModelSource a = source_of(first);
-  const ModelSource b = source_of(second);
-  return render(unwrap(without_gil([&] { return verify(a, b, options); })));
-}
-
 }  // namespace
 
 NB_MODULE(_rewriter, module) {
@@ -81,20 +60,12 @@ NB_MODULE(_rewriter, module) {
       .def_rw("dims", &LowerOptions::dims)
       .def_rw("keepdims", &LowerOptions::keepdims)
       .def_rw("max_unroll", &LowerOptions::max_unroll);
-  nb::class_<VerifyOptions>(module, "VerifyOptions")
-      .def(nb::init<>())
-      .def_rw("inputs", &VerifyOptions::inputs)
-      .def_rw("seed", &VerifyOptions::seed)
-      .def_rw("atol", &VerifyOptions::atol)
-      .def_rw("rtol", &VerifyOptions::rtol)
-      .def_rw("timeout", &VerifyOptions::timeout_seconds)
-      .def_rw("onnxruntime", &VerifyOptions::onnxruntime);
   nb::class_<Lowered>(module, "Lowered")
       .def("report", [](const Lowered& lowered) { return render(lowered.report()); })
       .def("verify", compare_with_original)
       .def("save", save)
       .def("serialize", serialize, nb::arg("rooted") = false);
-  module.def("verify", compare);
+  bind_verification(module);
   module.def("lower_file", from_file);
   module.def("lower_bytes", from_bytes, nb::keep_alive<0, 1>());
 }

@@ -3,7 +3,8 @@
 from cleave._error import Error
 from cleave._kernels import release_cached_memory, split, split_to_sequence
 from cleave._lower import Lowered, lower
-from cleave._report import Report, Verdict
+from cleave._report import Report
+from cleave._verdict import Verdict
 from cleave._verify import verify
 
 __all__ = [

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, Unpack, overload
 
 from cleave import _rewriter
-from cleave._report import Report, Verdict
+from cleave._report import Report
 from cleave._source import FilePath, path_or_bytes
+from cleave._verdict import Verdict
 from cleave._verify import Inputs, VerifyOptions, native_verify_options, refuse_unknown
 
 if TYPE_CHECKING:

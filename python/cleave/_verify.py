@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 import numpy as np
 
 from cleave import _rewriter
-from cleave._report import Verdict
 from cleave._source import FilePath, path_or_bytes
+from cleave._verdict import Verdict
 
 if TYPE_CHECKING:
     import onnx

@@ -4,4 +4,4 @@ cleave_add_library(lower
           kept.cpp list_ops.cpp loop.cpp loop_builder.cpp lower.cpp lower_model.cpp lowering.cpp
           ops.cpp packed.cpp peeled_loop.cpp pieces.cpp pin.cpp report.cpp rolled_loop.cpp scan.cpp sequence.cpp
           sequence_nodes.cpp split_nodes.cpp suggest.cpp targets.cpp unrolled_loop.cpp
-  USES cleave::facts cleave::onnx $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  USES cleave::facts cleave::onnx cleave::report $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
