@@ -2,15 +2,14 @@
 
 import numpy as np
 import onnx
-import onnxruntime
 
 import cleave
 from lower.programs.interpreter import Interpreter
+from lower.programs.kernels import Level, session
 
 SEQUENCE_OPS = {"SplitToSequence", "ConcatFromSequence"} | {
     f"Sequence{name}" for name in ("At", "Construct", "Empty", "Erase", "Insert", "Length", "Map")
 }
-Level = onnxruntime.GraphOptimizationLevel
 
 
 def parse(text, opset=18, producer="", ir_version=10):
@@ -34,15 +33,6 @@ def nodes_of(model):
 
 def ops_of(model):
     return [node.op_type for node in nodes_of(model) if node.op_type != "Constant"]
-
-
-def session(model, level=Level.ORT_DISABLE_ALL):
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = level
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 4
-    source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else model
-    return onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
 
 
 def flatten(values, ports):

@@ -1,13 +1,20 @@
 """A NumPy interpreter for the programs of `generator`, written from the ONNX operator spec.
 
 It is the oracle for the original programs: onnxruntime and onnx.reference each get some sequence
-operators wrong. A sequence is a list; an absent optional is None.
+operators wrong. A sequence is a list; an absent optional is None. Given an opset, it leaves
+network operators to `kernels`.
 """
 
 from collections import ChainMap
 
 import numpy as np
 from onnx import AttributeProto, helper, numpy_helper
+
+from lower.programs.kernels import run_kernel
+
+# onnxruntime's other kernels may crash on an empty tensor, or leave their output unwritten.
+TAKE_EMPTY = {"Split", "Squeeze", "Flatten", "Tile", "Relu", "Abs", "Tanh", "Floor", "Mul", "Div"}
+WINDOWS = {"MaxPool", "AveragePool", "LpPool", "Conv", "ConvTranspose"}
 
 
 class InvalidError(Exception):
@@ -76,6 +83,16 @@ def unsqueeze(x, axes):
     return np.expand_dims(x, checked_axis(axes[0], x.ndim + 1))
 
 
+def reshape(x, shape, allowzero=0):
+    require((shape >= -1).all())
+    return x.reshape([n if n or allowzero else x.shape[axis] for axis, n in enumerate(shape)])
+
+
+def take_slice(x, starts, ends, axes, steps=(1,)):
+    index = slice(starts[0], ends[0], steps[0])
+    return x[(slice(None),) * checked_axis(axes[0], x.ndim) + (index,)]
+
+
 def modulo(a, b):
     require(b != 0)
     return np.asarray(a % b)
@@ -98,9 +115,9 @@ OPERATORS = {
     "Shape": lambda x: np.array(x.shape, np.int64),
     "Concat": lambda *items, axis: concatenate(items, axis),
     "Gather": gather,
-    "Reshape": lambda x, shape: x.reshape(shape),
-    "Slice": lambda x, starts, ends, axes: take_range(x, axes[0], starts[0], ends[0]),
-    "Transpose": np.transpose,
+    "Reshape": reshape,
+    "Slice": take_slice,
+    "Transpose": lambda x, perm=None: np.transpose(x, perm),
     "Unsqueeze": unsqueeze,
     "SplitToSequence": split_to_sequence,
     "ConcatFromSequence": concatenate,
@@ -125,23 +142,57 @@ def attribute_value(attribute):
 
 
 class Interpreter:
-    def __init__(self, functions=()):
+    def __init__(self, functions=(), opset=None):
         self.functions = functions
+        self.opset = opset
+        self.trace = {}  # The first value that each name took, in any graph.
 
     def run_nodes(self, nodes, values):
         for node in nodes:
             inputs = [values[name] if name else None for name in node.input]
-            attributes = {item.name: attribute_value(item) for item in node.attribute}
-            if node.domain:
-                outputs = self.call(node.op_type, inputs)
-            elif node.op_type in OPERATORS:
-                outputs = [OPERATORS[node.op_type](*inputs, **attributes)]
-            else:
-                outputs = getattr(self, node.op_type)(values, *inputs, **attributes)
-            values.update(zip(node.output, outputs, strict=True))
+            self.bind(values, node.output, self.run_node(node, inputs, values))
+
+    def bind(self, values, names, results):
+        for name, result in zip(names, results, strict=True):
+            values[name] = result
+            self.trace.setdefault(name, result)
+
+    def run_node(self, node, inputs, values):
+        if node.domain == "local":
+            return self.call(node.op_type, inputs)
+        attributes = {item.name: attribute_value(item) for item in node.attribute}
+        if node.op_type in ("If", "Loop", "Scan", "SequenceMap"):
+            return getattr(self, node.op_type)(values, *inputs, **attributes)
+        if node.op_type not in OPERATORS:
+            return self.run_network_operator(node, inputs)
+        if self.opset and node.op_type == "Concat":
+            inputs = self.without_skipped(inputs, **attributes)
+        if self.opset and node.op_type == "ConcatFromSequence":
+            inputs = [self.without_skipped(*inputs, **attributes)]
+        try:
+            return [OPERATORS[node.op_type](*inputs, **attributes)]
+        except (ValueError, IndexError) as error:
+            raise InvalidError from error
+
+    def run_network_operator(self, node, inputs):
+        assert self.opset, f"the interpreter has no {node.op_type}"
+        require(inputs[0].size or node.op_type in TAKE_EMPTY)
+        outputs = run_kernel(node, inputs, self.opset)
+        require(outputs is not None and (outputs[0].size or node.op_type not in WINDOWS))
+        # Sums of such numbers are exact in float32, in whatever order.
+        require(all(y.size < 3000 and y.ndim < 6 and (abs(y) < 50_000).all() for y in outputs))
+        return outputs
+
+    @staticmethod
+    def without_skipped(items, axis, new_axis=0):
+        """onnxruntime lets a tensor whose extents are all 0 join any others of its rank."""
+        kept = [item for item in items if any(item.shape) or not item.ndim]
+        is_lenient = any(item.size for item in kept) and len({item.ndim for item in items}) == 1
+        return kept if is_lenient and not new_axis else items
 
     def run_graph(self, graph, inputs, outer):
-        values = ChainMap(dict(zip((v.name for v in graph.input), inputs, strict=True)), outer)
+        values = ChainMap({}, outer)
+        self.bind(values, [port.name for port in graph.input], inputs)
         self.run_nodes(graph.node, values)
         return [values[output.name] for output in graph.output]
 
@@ -155,13 +206,16 @@ class Interpreter:
         return self.run_graph(then_branch if condition else else_branch, [], outer)
 
     def Loop(self, outer, trips, condition, *carried, body):
-        trip = 0
+        trip, rows = 0, []
         condition = np.array(True) if condition is None else condition
         while condition and (trips is None or trip < trips):
-            condition, *carried = self.run_graph(body, [np.array(trip), condition, *carried], outer)
+            condition, *results = self.run_graph(body, [np.array(trip), condition, *carried], outer)
+            carried, row = results[: len(carried)], results[len(carried) :]
+            rows.append(row)
             trip += 1
             require(trip < 40)
-        return carried
+        scanned = range(len(body.output) - 1 - len(carried))
+        return [*carried, *(concatenate([row[k] for row in rows], 0, new_axis=1) for k in scanned)]
 
     def Scan(self, outer, state, rows, body, num_scan_inputs):
         require(len(rows) > 0)

@@ -1,0 +1,70 @@
+"""What onnxruntime and ONNX's checker make of a model, original or lowered."""
+
+import copy
+
+import onnx
+
+from lower.harness import assert_same, flatten, ops_of
+from lower.programs.kernels import RUNTIME_ERRORS, Level, session
+from lower.programs.operators import ROUNDING
+
+TOLERANCE = 2e-3
+
+
+class Loaded:
+    """A model in onnxruntime. `error` says why it does not load, if so."""
+
+    def __init__(self, model, level=Level.ORT_DISABLE_ALL, tolerance=None):
+        self.graph = model.graph
+        self.tolerance = tolerance_for(model) if tolerance is None else tolerance
+        self.error = None
+        try:
+            self.session = session(model, level)
+        except RUNTIME_ERRORS as error:
+            self.error = str(error)
+
+    def run(self, inputs, outputs):
+        """Why the run fails, or None; and a message for each of `outputs` that is wrong."""
+        if self.error:
+            return self.error, {}
+        try:
+            results = self.session.run(None, flatten(inputs, self.graph.input))
+        except RUNTIME_ERRORS as error:
+            return str(error), {}
+        got = dict(zip((port.name for port in self.graph.output), results, strict=True))
+        wrong = {}
+        for name, value in outputs.items():
+            want = flatten({name: value}, self.graph.output)
+            try:
+                assert want.keys() == {port for port in got if port.split(".")[0] == name}, name
+                for port, expected in want.items():
+                    assert_same(got[port], expected, port, self.tolerance)
+            except (AssertionError, ValueError) as error:
+                wrong[name] = str(error)
+        return None, wrong
+
+    def is_right(self, run):
+        return self.run(*run) == (None, {})
+
+
+def tolerance_for(model):
+    return 0 if ROUNDING.isdisjoint(ops_of(model)) else TOLERANCE
+
+
+def correct_runs(model, runs):
+    loaded = Loaded(model)
+    return [run for run in runs if loaded.is_right(run)]
+
+
+def checker_error(model):
+    """The full check, except that an input or output may be of unknown rank."""
+    ranked = copy.deepcopy(model)
+    for port in (*ranked.graph.input, *ranked.graph.output):
+        if port.type.HasField("tensor_type"):
+            port.type.tensor_type.shape.SetInParent()
+    try:
+        onnx.checker.check_model(ranked)
+        onnx.shape_inference.infer_shapes(model, check_type=True, strict_mode=True)
+    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
+        return str(error)
+    return None
