@@ -125,6 +125,7 @@ struct Node {
   std::string overload;
   std::string name;
   bool name_is_hint = false;
+  bool is_made = false;         ///< By the rewriter, as opposed to read or copied.
   std::vector<Value*> inputs;   ///< Null where an optional input is left out.
   std::vector<Value*> outputs;  ///< Null where an output is left blank.
   std::vector<const Attribute*> attributes;

@@ -5,7 +5,6 @@
 #include <array>
 
 #include "lower/convert.h"
-#include "lower/declarations.h"
 #include "lower/lowering.h"
 #include "lower/ops.h"
 
@@ -77,7 +76,7 @@ class IfLowering {
 
   Bindings take_only(size_t side) {
     b_.journal().add_change();
-    return lowering_.lower_graph(b_, *graphs_[side], {}, Placement::kInline, demands_);
+    return touched(lowering_.lower_graph(b_, *graphs_[side], {}, Placement::kInline, demands_));
   }
 
   /// Keeps the other branch alone, and still fails in the runs that would take this one.
@@ -160,7 +159,7 @@ class IfLowering {
   void add_result(size_t side, Value* value, const Declaration* original) {
     Builder& branch = branches_[side];
     value = branch.add_output(value);
-    branch.graph().outputs.push_back({value, declare_output(branch, value, original)});
+    branch.graph().outputs.push_back({value, original});
   }
 
   void finish(std::optional<int64_t> known) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace cleave::lower {
 
@@ -12,6 +13,18 @@ Builder::Builder(Workspace& workspace)
 Builder::Builder(Builder& parent, Nesting nesting) : Builder(parent.workspace_) {
   parent_ = &parent;
   depth_ = parent.depth_ + (nesting == Nesting::kLoop ? 1 : 0);
+}
+
+Builder::Builder(Workspace& workspace, Graph& graph, std::vector<Node*>& taken)
+    : workspace_(workspace), graph_(graph) {
+  for (Node* node : std::exchange(graph.nodes, {})) {
+    Value* value = node->outputs.size() == 1 ? node->outputs[0] : nullptr;
+    const bool is_shared = value && is_our_constant(value);
+    (is_shared ? graph.nodes : taken).push_back(node);
+    if (!is_shared) continue;
+    const StoredTensor& tensor = *facts(value).constant;
+    constants_[{tensor.type, tensor.dims, tensor.integers}] = value;
+  }
 }
 
 Value* Builder::new_value(std::string_view role) {
@@ -26,7 +39,8 @@ Value* Builder::new_value(std::string_view role) {
 
 Node Builder::new_node(std::string_view op, std::vector<Value*> inputs,
                        const std::vector<Setting>& settings) {
-  Node node{.op = std::string(op), .name_is_hint = true, .inputs = std::move(inputs)};
+  Node node{
+      .op = std::string(op), .name_is_hint = true, .is_made = true, .inputs = std::move(inputs)};
   if (workspace_.source && !workspace_.source->name.empty()) {
     node.name = fmt::format("{}/{}", workspace_.source->name, op);
   }
@@ -66,8 +80,12 @@ void Builder::describe(Value* value, Facts facts) {
 }
 
 Finding Builder::infer(const Node& node) {
-  const int64_t version = node.is_standard() ? opset() : workspace_.model.opset_of(node.domain);
+  int64_t version = node.is_standard() ? opset() : workspace_.model.opset_of(node.domain);
+  if (node.is_made) version = std::min(version, kNewestOpset);
   Finding finding = workspace_.facts.infer(node, version, depth_);
+  if (finding.load_check != LoadCheck::kAgrees) {
+    workspace_.load_checks.emplace_back(&node, finding.load_check);
+  }
   for (Value* output : node.outputs) {
     if (output) note_origins(output);
   }
@@ -135,6 +153,8 @@ Value* Builder::constant(ElementType type, std::vector<int64_t> dims,
 Value* Builder::constant(const StoredTensor& tensor) {
   Value*& value = tensors_[&tensor];
   if (value) return value;
+  if (opset() < since::kIntegerConstant) value = constant_before_opset_9(tensor);
+  if (value) return value;
   value = new_value("constant");
   const bool is_sparse = !tensor.sparse_parts.empty();
   Node node = new_node("Constant", {});
@@ -147,6 +167,24 @@ Value* Builder::constant(const StoredTensor& tensor) {
   return value;
 }
 
+/// Constant then gives floats alone. Null if it is the right spelling all the same.
+Value* Builder::constant_before_opset_9(const StoredTensor& tensor) {
+  using enum ElementType;
+  if (tensor.type == kFloat16 || tensor.type == kFloat32 || tensor.type == kFloat64) return nullptr;
+  Value* value = nullptr;
+  if (tensor.encoded.empty()) {
+    Value* reals = constant(kFloat64, tensor.dims, tensor.integers);
+    value =
+        op_with_outputs("Cast", {reals}, {{"to", static_cast<int64_t>(tensor.type)}}, 1).front();
+  } else if (workspace_.model.ir_version >= 4) {
+    value = new_value("constant");
+    value->initializer = &tensor;
+    graph_.initializers.push_back({value});
+  }
+  if (value) describe(value, facts().of_constant(tensor));
+  return value;
+}
+
 std::vector<Value*> Builder::op_with_outputs(std::string_view op, std::vector<Value*> inputs,
                                              const std::vector<Setting>& settings, size_t outputs) {
   for (Value*& input : inputs) input = localize(input);
@@ -155,9 +193,7 @@ std::vector<Value*> Builder::op_with_outputs(std::string_view op, std::vector<Va
     node.outputs.push_back(new_value(outputs == 1 ? std::string(op) : std::to_string(i)));
   }
   const Node& added = append(std::move(node));
-  auto [contradiction, load_check] = infer(added);
-  if (load_check == LoadCheck::kRejects) contradiction = added.op + ": the shapes differ";
-  if (contradiction) {
+  if (const std::optional<std::string> contradiction = infer(added).contradiction) {
     throw CertainFailure({"sequence.shape-mismatch",
                           fmt::format("the elements do not fit together ({})", *contradiction),
                           "the node fails in every run",
@@ -184,14 +220,19 @@ Value* Builder::fold(const Value* value) {
   const Facts& known = facts(value);
   std::optional<std::vector<int64_t>> contents =
       known.contents ? workspace_.facts.integers(value) : std::nullopt;
-  if (!contents) return nullptr;
+  const auto is_lost_in_float64 = [](int64_t number) { return number >> 53 != number >> 63; };
+  if (!contents ||
+      (opset() < since::kIntegerConstant && std::ranges::any_of(*contents, is_lost_in_float64))) {
+    return nullptr;
+  }
   const std::vector<int64_t> dims(known.shape->size(), std::ssize(*contents));
   return constant(known.type, dims, *std::move(contents));
 }
 
 Value* Builder::for_other_graph(Value* value) {
   const StoredTensor* tensor = facts(value).constant;
-  if (target().empty_constants || !tensor || std::ranges::count(tensor->dims, 0) == 0) return value;
+  const bool is_empty = tensor && std::ranges::count(tensor->dims, 0) > 0;
+  if (target().empty_constants || !is_empty || opset() < since::kExpand) return value;
   journal().add_change();
   Value* shape = constant(ElementType::kInt64, {std::ssize(tensor->dims)}, tensor->dims);
   return op_with_outputs("Expand", {constant(tensor->type, {}), shape}, {}, 1).front();

@@ -5,12 +5,14 @@
 #include <string>
 #include <tuple>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "base/refusal.h"
 #include "cleave/targets.h"
 #include "facts/inference.h"
 #include "lower/journal.h"
+#include "lower/opsets.h"
 
 namespace cleave::lower {
 
@@ -34,6 +36,9 @@ struct Workspace {
   size_t node_limit;
   bool has_pinned_dims;
   Journal journal{};
+  /// The nodes whose shapes a runtime may get wrong as it loads the model.
+  std::vector<std::pair<const Node*, LoadCheck>> load_checks{};
+  std::unordered_set<const Node*> loops_without_trips{};  ///< Those that may make none.
   const Node* source = nullptr;  ///< The node being lowered, after which new ones are named.
 };
 
@@ -55,6 +60,8 @@ class Builder {
 
   explicit Builder(Workspace& workspace);
   Builder(Builder& parent, Nesting nesting);
+  /// Goes on with a finished graph: takes its nodes out, for the caller to put back among new ones.
+  Builder(Workspace& workspace, Graph& graph, std::vector<Node*>& taken);
   Builder(const Builder&) = delete;
   Builder& operator=(const Builder&) = delete;
 
@@ -125,6 +132,7 @@ class Builder {
   using OpKey = std::tuple<std::string_view, std::vector<Value*>, std::vector<Setting>>;
 
   void note_origins(Value* value);
+  Value* constant_before_opset_9(const StoredTensor& tensor);
   /// Each graph has its own copy of our constants, so that engines see them as constant.
   Value* localize(Value* value);
   bool is_our_constant(const Value* value) const;

@@ -42,6 +42,8 @@ void lower_call(Lowering& lowering, Builder& b, const Node& node, const Function
 
   const Journal::Mark start = b.journal().mark();
   const size_t first_origin = b.count_origins();
+  auto& load_checks = b.workspace().load_checks;
+  const auto first_check = std::ssize(load_checks);
   Bindings results;
   {
     std::vector<const Attribute*> attributes = node.attributes;
@@ -55,10 +57,14 @@ void lower_call(Lowering& lowering, Builder& b, const Node& node, const Function
   if (must_inline || b.journal().has_changes_since(start)) {
     b.journal().add_change();
     import_opsets(b.workspace().model, function);
-    return lowering.bind_outputs(b, node, std::move(results));
+    return lowering.bind_outputs(b, node, touched(std::move(results)));
   }
   b.forget_origins(first_origin);
   const Node& copy = lowering.append_copy(b, lowering.copy_head(node), node);
+  if (std::any_of(load_checks.begin() + first_check, load_checks.end(),
+                  [](const auto& check) { return check.second == LoadCheck::kMisjudges; })) {
+    load_checks.emplace_back(&copy, LoadCheck::kMisjudges);
+  }
   for (size_t i = 0; i < std::min(results.size(), copy.outputs.size()); ++i) {
     if (copy.outputs[i]) b.describe(copy.outputs[i], b.facts(std::get<Value*>(results[i])));
   }

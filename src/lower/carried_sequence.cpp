@@ -71,7 +71,10 @@ void CarriedSequence::widen_elements(const List& list) {
                           loop_.level());
   // None of these would hold for more than the elements seen so far.
   elements.shared_shape.reset();
-  for (size_t i = 0; i < elements.rank(); ++i) (*elements.axes)[i].limit.reset();
+  for (size_t i = 0; i < elements.rank(); ++i) {
+    (*elements.axes)[i].limit.reset();
+    (*elements.axes)[i].is_never_zero = false;
+  }
   if (type_of(initial_.back) != ElementType::kUndefined) elements.type = type_of(initial_.back);
   const Layout layout = layout_for(elements);
   if (std::exchange(memo_.layout, layout) != layout) memo_.tensors.clear();

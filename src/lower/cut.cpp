@@ -48,7 +48,7 @@ class Cutter {
       set_pieces(split_into(b_, cut_.data, op_.axis, sizes));
       if (!keeps_axis(op_)) return unbound();
       return finish(list_constant(b_, sizes),
-                    {largest, smallest != largest, smallest != largest, largest});
+                    {largest, smallest != largest, smallest != largest, largest, smallest > 0});
     }
     if (!keeps_axis(op_)) return unbound();
     // Any larger chunk cuts alike, and this one cannot overflow when an extent is added to it.
@@ -61,7 +61,7 @@ class Cutter {
     const Dim size = *b_.facts(chunk).scalar();
     Dims& dims = b_.dims();
     const bool is_even = size.constant() && dims.mul(dims.div(extent_, size), size) == extent_;
-    return finish(sizes_of_chunks(chunk), {size, !is_even, false, dims.min(size, extent_)});
+    return finish(sizes_of_chunks(chunk), {size, !is_even, false, dims.min(size, extent_), true});
   }
 
   List by_sizes(Value* sizes) {

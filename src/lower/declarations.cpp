@@ -1,127 +1,164 @@
 #include "lower/declarations.h"
 
+#include <algorithm>
+
 namespace cleave::lower {
 namespace {
 
-bool is_left_alone(Builder& b, const Value* value, const Declaration* original) {
-  if (!original) return false;
-  const StoredType& type = original->type;
-  const bool may_be_tensor =
-      !type.is_sequence && !type.is_optional && type.content != StoredType::Content::kOther;
-  return !may_be_tensor || !(b.workspace().has_pinned_dims || value->is_touched);
+/// What a declaration may keep, of all that the facts neither prove nor contradict.
+enum class Leeway { kNothing, kRank, kNames, kAll };
+
+bool may_be_tensor(const StoredType& type) {
+  return !type.is_sequence && !type.is_optional && type.content != StoredType::Content::kOther;
 }
 
-const Declaration* reconcile(Builder& b, const Value* value, const Declaration& original,
-                             bool needs_proof) {
-  if (!original.type.shape) return &original;
-  const Facts& facts = b.facts(value);
-  StoredType type = original.type;
-  const StoredType known = type_from_facts(b, value, true);
-  if (!facts.shape) {
-    // The checker wants a shape on each output of the main graph.
-    const bool is_main_output = b.is_main() && !needs_proof;
-    if (is_main_output) return &original;
-    type.shape.reset();
-  } else if (facts.rank() != type.shape->size()) {
-    type.shape = known.shape;
-  } else {
-    bool is_corrected = false;
-    for (size_t i = 0; i < type.shape->size(); ++i) {
-      StoredDim& stored = (*type.shape)[i];
-      const StoredDim& actual = (*known.shape)[i];
-      const bool is_decided = actual.value || !actual.name.empty() || needs_proof;
+bool are_alike(const StoredDim& a, const StoredDim& b) {
+  return a.value == b.value && a.name == b.name;
+}
 
-      const bool is_outdated =
-          stored.value ? is_decided : actual.value && b.workspace().has_pinned_dims;
-      if (!is_outdated || stored.value == actual.value) continue;
-      stored = {actual.value, actual.name, stored.opaque};
-      is_corrected = true;
-    }
-    if (!is_corrected) return &original;
+class Declarer {
+ public:
+  Declarer(Workspace& workspace, const Reach& reach)
+      : workspace_(workspace), reach_(reach), is_read_(workspace.model.values.size()) {
+    for_each_node(*workspace.model.graph, [&](const Node& node) {
+      for (const Value* input : node.inputs) {
+        if (input) is_read_[input->id] = true;
+      }
+      for (const Graph* graph : node.subgraphs()) {
+        for (const Port& output : graph->outputs) {
+          if (output.value->graph != graph) is_read_[output.value->id] = true;
+        }
+      }
+    });
   }
-  return add_declaration(b, std::move(type), &original);
-}
 
-/// By id: the values from whose shapes a runtime would infer what a touched Shape node gives.
-std::vector<bool> find_measured(const Graph& main, size_t values) {
-  std::vector<const Value*> pending;
-  for_each_node(main, [&](const Node& node) {
-    const bool is_touched =
-        node.outputs.size() == 1 && node.outputs[0] && node.outputs[0]->is_touched;
-    if (is_touched && (node.is("Shape") || node.is("Size"))) pending.push_back(node.input(0));
-  });
-  std::vector<bool> is_measured(values);
-  while (!pending.empty()) {
-    const Value* value = pending.back();
-    pending.pop_back();
-    if (!value || is_measured[value->id]) continue;
-    is_measured[value->id] = true;
-    if (!value->producer) continue;
-    for (const Value* output : value->producer->outputs) {
-      if (output) is_measured[output->id] = true;
+  void settle_main(Graph& graph) {
+    for (Port& port : graph.outputs) {
+      // The checker wants a rank on each, and callers go by the names.
+      const bool is_rank_proved = workspace_.facts[port.value].shape.has_value();
+      settle_output(graph, port, is_read(port) && is_rank_proved ? Leeway::kNames : Leeway::kAll);
     }
-    pending.insert(pending.end(), value->producer->inputs.begin(), value->producer->inputs.end());
-    for (const Graph* graph : value->producer->subgraphs()) {
-      for (const Port& output : graph->outputs) pending.push_back(output.value);
+    settle_inside(graph);
+  }
+
+ private:
+  bool is_read(const Port& port) const { return is_read_[port.value->id]; }
+
+  bool needs_settling(const Port& port) const {
+    return !port.declaration ||
+           (may_be_tensor(port.declaration->type) && reach_.contains(port.value));
+  }
+
+  void settle_inside(Graph& graph) {
+    for (Port& port : graph.annotations) {
+      if (port.declaration->type.shape) settle(port, Leeway::kNothing);
+    }
+    for (const Node* node : graph.nodes) {
+      for (Graph* subgraph : node->subgraphs()) settle_subgraph(*subgraph, *node);
     }
   }
-  return is_measured;
-}
+
+  void settle_subgraph(Graph& graph, const Node& owner) {
+    // onnxruntime's Scan needs the ranks of its body's ports, and other operators might.
+    const Leeway leeway = owner.is("If") || owner.is("Loop") ? Leeway::kNothing : Leeway::kRank;
+    for (Port& port : graph.inputs) settle(port, leeway);
+    // After no trips, a scan output has the shape that the body declares.
+    const bool may_not_run = workspace_.loops_without_trips.contains(&owner);
+    for (size_t i = 0; i < graph.outputs.size(); ++i) {
+      Port& port = graph.outputs[i];
+      if (!may_not_run || i + 1 < graph.inputs.size()) {
+        settle(port, leeway);
+      } else if (settle_output(graph, port, Leeway::kAll)) {
+        workspace_.load_checks.emplace_back(&owner, LoadCheck::kMisjudges);
+      }
+    }
+    settle_inside(graph);
+  }
+
+  /// Says whether a number or a rank that is not proved remains. No node reads such an output.
+  bool settle_output(Graph& graph, Port& port, Leeway leeway) {
+    if (!needs_settling(port) || !port.value->producer) return false;
+    settle(port, leeway);
+    if (is_proved(port)) return false;
+    if (is_read(port)) give_readers_a_copy(graph, *port.value);
+    return true;
+  }
+
+  bool is_proved(const Port& port) const {
+    const std::optional<std::vector<StoredDim>>& stored = port.declaration->type.shape;
+    const std::optional<Shape>& shape = workspace_.facts[port.value].shape;
+    return !stored || (shape && std::ranges::equal(*stored, *shape, [](const StoredDim& a, Dim b) {
+                         return !a.value || a.value == b.constant();
+                       }));
+  }
+
+  /// Makes the output an Identity of the value, which gives up its name.
+  void give_readers_a_copy(Graph& graph, Value& value) {
+    Model& model = workspace_.model;
+    Value* output = model.add_value(graph, value.name);
+    output->name_is_hint = std::exchange(value.name_is_hint, true);
+    workspace_.facts.set(output, workspace_.facts[&value]);
+    output->producer = &model.nodes.emplace_back(
+        Node{.op = "Identity", .inputs = {&value}, .outputs = {output}, .graph = &graph});
+    graph.nodes.push_back(output->producer);
+    is_read_.resize(model.values.size());
+    for (Port& port : graph.outputs) {
+      if (port.value == &value) port.value = output;
+    }
+  }
+
+  void settle(Port& port, Leeway leeway) {
+    if (!needs_settling(port)) return;
+    const bool is_main = port.value->graph == workspace_.model.graph;
+    StoredType type = type_from_facts(workspace_.facts, port.value, is_main);
+    if (port.declaration && port.declaration->type.shape) {
+      const std::vector<StoredDim>& stored = *port.declaration->type.shape;
+      if (!type.shape && leeway != Leeway::kNothing) type.shape.emplace(stored.size());
+      if (type.shape && type.shape->size() == stored.size()) {
+        for (size_t i = 0; i < stored.size(); ++i) merge((*type.shape)[i], stored[i], leeway);
+        if (std::ranges::equal(*type.shape, stored, are_alike)) return;
+      }
+    }
+    port.declaration = add_declaration(workspace_.model, std::move(type), port.declaration);
+  }
+
+  void merge(StoredDim& proved, const StoredDim& stored, Leeway leeway) const {
+    const bool keeps_number = leeway == Leeway::kAll && !proved.value && proved.name.empty();
+    const bool keeps_name =
+        leeway >= Leeway::kNames && !(proved.value && workspace_.has_pinned_dims);
+    if (stored.value ? keeps_number : keeps_name) proved = stored;
+    proved.opaque = stored.opaque;
+  }
+
+  Workspace& workspace_;
+  const Reach& reach_;
+  std::vector<bool> is_read_;  // By id.
+};
 
 }  // namespace
 
-void correct_measured_shapes(Builder& main) {
-  const std::vector<bool> is_measured =
-      find_measured(main.graph(), main.workspace().model.values.size());
-  const auto correct = [&](Graph& graph) {
-    for (std::vector<Port>* ports : {&graph.outputs, &graph.annotations}) {
-      for (auto& [value, declaration] : *ports) {
-        const bool is_comparable =
-            declaration && declaration->type.is_tensor() && main.facts(value).shape;
-        if (is_measured[value->id] && is_comparable)
-          declaration = reconcile(main, value, *declaration, true);
-      }
-    }
-  };
-  correct(main.graph());
-  for_each_node(main.graph(), [&](const Node& node) {
-    for (Graph* graph : node.subgraphs()) correct(*graph);
-  });
-}
-
-StoredType type_from_facts(Builder& b, const Value* value, bool with_names) {
-  const Facts& facts = b.facts(value);
-  if (facts.type == ElementType::kUndefined && !facts.shape) return {};
-  StoredType type{.content = StoredType::Content::kTensor, .element = facts.type};
-  if (!facts.shape) return type;
+StoredType type_from_facts(Inference& facts, const Value* value, bool with_names) {
+  const Facts& known = facts[value];
+  if (known.type == ElementType::kUndefined && !known.shape) return {};
+  StoredType type{.content = StoredType::Content::kTensor, .element = known.type};
+  if (!known.shape) return type;
   type.shape.emplace();
-  for (const Dim dim : *facts.shape) {
-    type.shape->push_back({dim.constant(), with_names ? b.dims().name_of(dim) : ""});
+  for (const Dim dim : *known.shape) {
+    type.shape->push_back({dim.constant(), with_names ? facts.dims().name_of(dim) : ""});
   }
   return type;
 }
 
-const Declaration* add_declaration(Builder& b, StoredType type, const Declaration* original) {
+const Declaration* add_declaration(Model& model, StoredType type, const Declaration* original) {
   if (type.element == ElementType::kUndefined && original) type.element = original->type.element;
   type.content = type.element == ElementType::kUndefined ? StoredType::Content::kUnknown
                                                          : StoredType::Content::kTensor;
-  return &b.workspace().model.declarations.emplace_back(
+  return &model.declarations.emplace_back(
       Declaration{std::move(type), {}, original ? original->opaque : OpaqueFields{}});
 }
 
-const Declaration* declare_input(Builder& b, const Value* value, const Declaration* original) {
-  if (is_left_alone(b, value, original)) return original;
-  return add_declaration(b, type_from_facts(b, value, false), original);
-}
-
-const Declaration* declare_output(Builder& b, const Value* value, const Declaration* original) {
-  if (is_left_alone(b, value, original)) return original;
-  if (original && original->type.shape) return reconcile(b, value, *original, false);
-  return add_declaration(b, type_from_facts(b, value, b.is_main()), original);
-}
-
-const Declaration* declare_inner(Builder& b, const Value* value, const Declaration& original) {
-  return is_left_alone(b, value, &original) ? &original : reconcile(b, value, original, true);
+void settle_declarations(Workspace& workspace, const Reach& reach) {
+  Declarer(workspace, reach).settle_main(*workspace.model.graph);
 }
 
 }  // namespace cleave::lower

@@ -11,12 +11,17 @@ std::optional<Dim> limit_of(const Extent& extent) {
   return extent.is_ragged ? extent.limit : extent.dim;
 }
 
+bool is_never_zero(const Dims& dims, const Extent& extent) {
+  return extent.is_ragged ? extent.is_never_zero : dims.is_positive(extent.dim);
+}
+
 Extent unite(Dims& dims, const Extent& a, const Extent& b) {
   if (!a.is_ragged && !b.is_ragged && a.dim == b.dim) return a;
   const bool constants_differ = a.dim.constant() && b.dim.constant() && a.dim != b.dim;
   Extent both{a.dim.constant() ? a.dim : b.dim, true,
               a.surely_differs || b.surely_differs || constants_differ};
   if (limit_of(a) && limit_of(b)) both.limit = dims.max(*limit_of(a), *limit_of(b));
+  both.is_never_zero = is_never_zero(dims, a) && is_never_zero(dims, b);
   return both;
 }
 
@@ -54,10 +59,12 @@ Elements refine(Dims& dims, Elements elements, const std::optional<Demand>& dema
     }
     return elements;
   }
-  const int64_t rank = std::ssize(*elements.axes);
-  for (int64_t i = 0; i < rank; ++i) {
-    Extent& extent = (*elements.axes)[static_cast<size_t>(i)];
-    const bool is_joined = !demand->stacks && (demand->axis == i || demand->axis == i - rank);
+  std::vector<Extent>& axes = *elements.axes;
+  const Result<size_t> joined = resolve_axis(demand->axis, axes.size());
+  if (!demand->stacks && !(joined && is_never_zero(dims, axes[*joined]))) return elements;
+  for (size_t i = 0; i < axes.size(); ++i) {
+    Extent& extent = axes[i];
+    const bool is_joined = !demand->stacks && i == *joined;
     // Elements that surely differ belong to a run that fails, but not yet.
     if (is_joined || extent.surely_differs) continue;
     if (extent.is_ragged || dims.level(extent.dim) > demand->level)
@@ -73,6 +80,7 @@ Elements across_trips(Dims& dims, Elements elements, Level loop) {
     if (!extent.is_ragged && dims.level(extent.dim) < loop) continue;
     const std::optional<Dim> limit = limit_of(extent);
     extent.limit = limit ? dims.bound(*limit, loop) : std::nullopt;
+    extent.is_never_zero = is_never_zero(dims, extent);
     extent.is_ragged = true;
   }
   return elements;
@@ -93,7 +101,9 @@ std::optional<Shape> shape_of_one(Dims& dims, const Elements& elements, Level de
   if (!elements.axes) return std::nullopt;
   Shape shape;
   for (const Extent& extent : *elements.axes) {
-    shape.push_back(extent.is_ragged ? dims.extent(depth, extent.limit) : extent.dim);
+    const Dim least = extent.is_never_zero ? 1 : 0;
+    const auto spare = extent.limit ? std::optional(dims.sub(*extent.limit, least)) : std::nullopt;
+    shape.push_back(extent.is_ragged ? dims.add(dims.extent(depth, spare), least) : extent.dim);
   }
   return shape;
 }

@@ -17,6 +17,7 @@ struct Extent {
   bool is_ragged = false;
   bool surely_differs = false;
   std::optional<Dim> limit{};  ///< For a ragged axis, as Dims::Symbol::limit.
+  bool is_never_zero = false;  ///< For a ragged axis.
 };
 
 /// Holds for every element; an empty sequence satisfies anything.
@@ -32,7 +33,8 @@ struct Elements {
 };
 
 /// A ConcatFromSequence that every run gives the sequence to. It would fail unless the elements
-/// agreed on all axes but its own, so they may be taken to agree.
+/// agreed on all axes but its own, so they may be taken to agree. An element that adds nothing to
+/// that axis is the exception: onnxruntime lets it have any shape.
 struct Demand {
   bool stacks = false;
   int64_t axis = 0;

@@ -26,20 +26,39 @@ StoredType tensor_type(ElementType element, std::optional<std::vector<StoredDim>
 StoredType element_type(const StoredType& list, int64_t index) {
   StoredType type = tensor_type(list.element, list.shape);
   for (size_t i = 0; type.shape && i < type.shape->size(); ++i) {
-    std::string& name = (*type.shape)[i].name;
-    if (!name.empty()) name = fmt::format("{}.{}", name, index);
+    StoredDim& dim = (*type.shape)[i];
+    if (!dim.name.empty()) dim.name = dim.value ? "" : fmt::format("{}.{}", dim.name, index);
   }
   return type;
 }
 
+bool is_pinned(const StoredDim& dim) { return dim.value && !dim.name.empty(); }
+
+/// Exporters declare a list by one example, so only its rank and its pins are kept.
+/// `checked_shapes` enforces those.
 Elements declared_elements(Dims& dims, const StoredType& list) {
   Elements elements{.type = list.element, .may_exist = true};
   if (!list.shape) return elements;
   elements.axes.emplace();
   for (const StoredDim& dim : *list.shape) {
-    elements.axes->push_back(dim.value >= 0 ? Extent{*dim.value} : Extent{dims.extent(0), true});
+    elements.axes->push_back(is_pinned(dim) ? Extent{*dim.value} : Extent{dims.extent(0), true});
   }
   return elements;
+}
+
+/// The table of a list's shapes, in runs where each has the declared rank and the pinned extents.
+Value* checked_shapes(Builder& b, Value* shapes, const StoredType& list) {
+  if (!list.shape || list.shape->empty()) return shapes;
+  std::vector<Value*> margins{list_constant(b, {0}), flatten(b, shapes)};
+  for (int64_t axis = 0; axis < std::ssize(*list.shape); ++axis) {
+    const StoredDim& dim = (*list.shape)[static_cast<size_t>(axis)];
+    if (!is_pinned(dim)) continue;
+    Value* extents = gather(b, shapes, scalar_constant(b, axis), 1);
+    margins.insert(margins.end(), {sub(b, extents, *dim.value), sub(b, *dim.value, extents)});
+  }
+  Value* checked = fail_if(b, less(b, b.op("ReduceMin", {concat(b, margins)}), 0), shapes);
+  checked->producer->keep_if_unused = true;
+  return checked;
 }
 
 class Interface {
@@ -133,7 +152,7 @@ class Interface {
     const size_t first = b_.graph().inputs.size();
     const auto add_part = [&](const auto& suffix, StoredType part) {
       return add_input(fmt::format("{}.{}", port.value->name, suffix),
-                       add_declaration(b_, std::move(part), port.declaration));
+                       add_declaration(b_.workspace().model, std::move(part), port.declaration));
     };
     Sequence sequence;
     if (const std::optional<int64_t> length = given_length(port)) {
@@ -147,7 +166,8 @@ class Interface {
           add_part("data", tensor_type(type.element, {{{.name = port.value->name + ".size"}}}));
       Value* shapes =
           add_part("shapes", tensor_type(kInt64, {{{.name = port.value->name + ".length"}, rank}}));
-      sequence.back = list_from(data, shapes, declared_elements(b_.dims(), type));
+      sequence.back =
+          list_from(data, checked_shapes(b_, shapes, type), declared_elements(b_.dims(), type));
     }
     if (type.is_optional)
       sequence.is_present = add_part("present", tensor_type(kBool, std::vector<StoredDim>{}));
@@ -191,7 +211,7 @@ class Interface {
       report_if_kept(port);
       Value*& value = tensor_outputs_[port.value];
       if (!value) value = add_output(std::get<Value*>(binding), port.value->name);
-      outputs.push_back({value, declare_output(b_, value, port.declaration)});
+      outputs.push_back({value, port.declaration});
     } else if (const auto input = flat_inputs_.find(port.value); input != flat_inputs_.end()) {
       outputs.insert(outputs.end(), input->second.begin(), input->second.end());
     } else {
@@ -208,9 +228,10 @@ class Interface {
     const StoredType& declared = port.declaration->type;
     const auto add_part = [&](const auto& suffix, Value* value, const StoredType& otherwise) {
       value = add_output(value, fmt::format("{}.{}", port.value->name, suffix));
-      StoredType type = type_from_facts(b_, value, true);
+      StoredType type = type_from_facts(b_.facts(), value, true);
       if (!type.shape) type.shape = otherwise.shape;
-      b_.graph().outputs.push_back({value, add_declaration(b_, std::move(type), port.declaration)});
+      b_.graph().outputs.push_back(
+          {value, add_declaration(b_.workspace().model, std::move(type), port.declaration)});
     };
     std::optional<int64_t> length = known_length(b_, sequence.back).constant();
     if (const std::optional<int64_t> given = given_length(port)) {

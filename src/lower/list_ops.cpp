@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "cleave/rules.h"
 #include "lower/convert.h"
 #include "lower/ops.h"
@@ -123,6 +125,22 @@ std::optional<List> overwrite(Builder& b, const List& list, Value* element, cons
                       {b.op("ScatterND", {stack->data_before_erase, stack->erased_at, element})});
 }
 
+/// Leaves out the parts that add nothing to the axis. onnxruntime lets them have any shape, and
+/// other engines do not. If all parts are empty, the first gives the result its shape.
+void drop_empty(Builder& b, std::vector<Value*>& parts, int64_t axis) {
+  const auto is_filled = [&](const Value* part) {
+    const std::optional<Shape>& shape = b.facts(part).shape;
+    return shape && std::ranges::all_of(*shape, [&](Dim dim) { return b.dims().is_positive(dim); });
+  };
+  const auto adds_nothing = [&](const Value* part) {
+    const std::optional<Shape>& shape = b.facts(part).shape;
+    const Result<size_t> resolved = resolve_axis(axis, shape ? shape->size() : 0);
+    return resolved && (*shape)[*resolved] == 0;
+  };
+  const auto first = parts.begin() + (std::ranges::any_of(parts, is_filled) ? 0 : 1);
+  parts.erase(std::remove_if(first, parts.end(), adds_nothing), parts.end());
+}
+
 Value* concat_at_unknown_rank(Builder& b, const List& list, int64_t axis, bool stacks) {
   const Joined& joined = std::get<Joined>(list);
   const Form direct = stacks ? Form::kStack : Form::kSlices;
@@ -230,6 +248,7 @@ Value* concat_elements(Builder& b, const List& list, int64_t axis, bool stacks) 
   if (!joined || (joined->pieces && joined->layout != layout && (joined->sizes || !layout.rank))) {
     std::vector<Value*> items = tensors_of(*as_slots(b, list));
     for (Value*& item : items) item = stacks ? unsqueeze(b, item, axis) : item;
+    if (!stacks) drop_empty(b, items, axis);
     return concat(b, std::move(items), axis);
   }
   if (!layout.rank) return concat_at_unknown_rank(b, list, axis, stacks);

@@ -108,8 +108,8 @@ Bindings lower_trips(Lowering& lowering, Builder& b, const LoopSource& source,
   if (std::optional<Bindings> cheaper = may_unroll ? unroll() : std::nullopt)
     return *std::move(cheaper);
   if (may_peel) {
-    Bindings peeled = lower_peeled(lowering, b, source);
-    if (!b.journal().has_costs_since(start)) return peeled;
+    std::optional<Bindings> peeled = lower_peeled(lowering, b, source);
+    if (peeled && !b.journal().has_costs_since(start)) return *std::move(peeled);
     take_back();
   }
   b.journal().append(rolled);
@@ -124,7 +124,7 @@ void lower_and_bind(Lowering& lowering, Builder& b, const LoopSource& source,
     results = lower_trips(lowering, b, source, prefers_unrolling);
   } catch (const CertainFailure& failure) {
     b.journal().rewind(start);
-    results = without_trips(b, source, failure);
+    results = touched(without_trips(b, source, failure));
   }
   lowering.bind_outputs(b, source.node, std::move(results));
 }

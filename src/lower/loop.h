@@ -30,10 +30,11 @@ Bindings lower_rolled(Lowering& lowering, Builder& b, const LoopSource& source);
 std::optional<Bindings> lower_unrolled(Lowering& lowering, Builder& b, const LoopSource& source,
                                        int64_t most_trips, size_t most_nodes);
 
-/// The node's results, from a Loop without its last trip and a copy of the body for that trip.
+/// The node's results, from a Loop without its last trip and a copy of the body for that trip;
+/// nothing if either part would fail, which says nothing about the loop as a whole.
 /// `can_peel` goes by what `lower_rolled` has just found out.
 bool can_peel(Lowering& lowering, const LoopSource& source);
-Bindings lower_peeled(Lowering& lowering, Builder& b, const LoopSource& source);
+std::optional<Bindings> lower_peeled(Lowering& lowering, Builder& b, const LoopSource& source);
 
 /// The shape of the counter or the condition: onnxruntime follows a body that declares it as [1].
 std::vector<int64_t> control_shape(const LoopSource& source, size_t input);

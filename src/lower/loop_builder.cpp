@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "lower/declarations.h"
 #include "lower/ops.h"
 
 namespace cleave::lower {
@@ -60,7 +59,7 @@ Value* LoopBuilder::scan(Value* value, const std::optional<Shape>& shape,
 
 void LoopBuilder::add_output(Value* value, const Declaration* original) {
   value = body_.add_output(value);
-  body_.graph().outputs.push_back({value, declare_output(body_, value, original)});
+  body_.graph().outputs.push_back({value, original});
 }
 
 /// After no trips, onnxruntime gives 0 for each extent that the body does not declare as a number.
@@ -74,11 +73,12 @@ Facts LoopBuilder::stacked_facts(const Scanned& scanned, Dim trips) {
   if (!facts.shape) return facts;
   if (!dims.is_positive(trips)) {
     const Declaration* declared = scanned.ports.output_type;
-    if (declared && !declared->type.shape) facts.shape.reset();
+    if (declared && (!declared->type.shape || declared->type.shape->size() != facts.rank())) {
+      facts.shape.reset();
+    }
     for (size_t i = 0; facts.shape && i < facts.shape->size(); ++i) {
       Dim& dim = (*facts.shape)[i];
-      const bool is_declared =
-          !declared || (i < declared->type.shape->size() && (*declared->type.shape)[i].value);
+      const bool is_declared = !declared || (*declared->type.shape)[i].value == dim.constant();
       if (is_declared && one.rank() == facts.rank() && (*one.shape)[i].constant()) continue;
       dim = dims.extent(std::max(dims.level(dim), dims.level(trips)), dim);
     }
@@ -103,8 +103,7 @@ void LoopBuilder::finish(Node head, Dim trips) {
   for (const auto& [ports, initial, next] : carried_) {
     head.inputs.push_back(initial);
     head.outputs.push_back(ports.result);
-    body_.graph().inputs.push_back(
-        {ports.input, declare_input(body_, ports.input, ports.input_type)});
+    body_.graph().inputs.push_back({ports.input, ports.input_type});
     add_output(next, ports.output_type);
   }
   std::vector<Node> trims;
@@ -117,7 +116,8 @@ void LoopBuilder::finish(Node head, Dim trips) {
     }
     add_output(scanned.value, scanned.ports.output_type);
   }
-  outer_.append(std::move(head));
+  const Node& loop = outer_.append(std::move(head));
+  if (!surely_runs) outer_.workspace().loops_without_trips.insert(&loop);
   for (Node& trim : trims) outer_.append(std::move(trim));
   for (const Carried& carried : carried_) {
     const Facts& last = body_.facts(surely_runs ? carried.next : carried.ports.input);

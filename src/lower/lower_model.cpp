@@ -11,6 +11,7 @@
 #include "lower/declarations.h"
 #include "lower/interface.h"
 #include "lower/pin.h"
+#include "lower/shields.h"
 
 namespace cleave::lower {
 namespace {
@@ -93,8 +94,11 @@ int64_t standard_opset(const Model& model) {
 }  // namespace
 
 Outcome lower_model(Model& model, const TensorReader& reader, const LowerOptions& options) {
-  const Result<Target> target = find_target(options.target);
+  Result<Target> target = find_target(options.target);
   if (!target) throw Refusal(target.error());
+  const int64_t opset = standard_opset(model);
+  const bool is_too_old = opset > 0 && opset < since::kLowestSupported && target->name != "onnx";
+  if (is_too_old) target = find_target("onnx");
   pin_dims(model, options);
   const Catalog catalog(model);
   KeptSequences kept(model, catalog, options.flatten_io);
@@ -108,8 +112,7 @@ Outcome lower_model(Model& model, const TensorReader& reader, const LowerOptions
   while (model.graph == original) {
     const size_t kept_before = kept.size();
     Inference facts(reader);
-    Workspace workspace{
-        model, facts, *target, standard_opset(model), node_limit, !options.dims.empty()};
+    Workspace workspace{model, facts, *target, opset, node_limit, !options.dims.empty()};
     Lowering lowering(workspace, catalog, kept, options, original_values);
     Builder main(workspace);
     try {
@@ -124,13 +127,22 @@ Outcome lower_model(Model& model, const TensorReader& reader, const LowerOptions
     if (kept.size() != kept_before) continue;
     model.graph = &main.graph();
     prune(model);
-    correct_measured_shapes(main);
+    const Reach reach(model, workspace.has_pinned_dims);
+    settle_declarations(workspace, reach);
+    add_shields(workspace, reach);
     journal = std::move(workspace.journal);
   }
 
   const FunctionSet spare = spare_functions(model, *original, catalog);
   Outcome outcome{journal.to_report(),
                   journal.has_changes_since({}) || !spare.empty() || !options.dims.empty()};
+  if (is_too_old) {
+    outcome.report.remaining.push_back(
+        {"target.opset", fmt::format("the model is not fitted to {}", options.target),
+         fmt::format("its opset is {}, and the lowest that Cleave rewrites is {}", opset,
+                     since::kLowestSupported),
+         "raise it with onnx.version_converter, or export the model again"});
+  }
   if (!target->shape_arithmetic) note_run_time_shapes(outcome.report, *target, *original);
   if (!outcome.is_changed) {
     model.graph = original;

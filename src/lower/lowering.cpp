@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "lower/declarations.h"
 #include "lower/ops.h"
 
 namespace cleave::lower {
@@ -20,8 +19,12 @@ bool is_literal(const Attribute* attribute) { return attribute->reference.empty(
 [[noreturn]] void refuse_as_tensor(const Value& sequence) {
   throw Refusal({"model.type-mismatch",
                  fmt::format("the sequence '{}' stands in for a tensor", sequence.name),
-                 "no runtime could run that", "export the model again"});
+                 "no runtime could run that",
+                 "read an element with SequenceAt, or join them with ConcatFromSequence"});
 }
+
+/// No standard operator takes a sequence, but for those that the walk lowers.
+bool takes_tensors_only(const Node& node) { return node.is_standard() && node.subgraphs().empty(); }
 
 /// The nodes that are rebuilt by their definition have no place for further subgraphs.
 void refuse_stray_subgraphs(const Node& node) {
@@ -93,7 +96,7 @@ void Lowering::copy_annotations(Builder& b, const Graph& graph) {
     Value* const* value = std::get_if<Value*>(&bindings_[original->id]);
     if (!value || !*value || (*value)->graph != &b.graph()) continue;
     if ((*value)->name != original->name || (*value)->name_is_hint) continue;
-    b.graph().annotations.push_back({*value, declare_inner(b, *value, *declaration)});
+    b.graph().annotations.push_back({*value, declaration});
   }
 }
 
@@ -220,7 +223,7 @@ Value* Lowering::tensor(const Value* original, const Node& reader) {
 
 Value* Lowering::tensor(const Binding& binding, const Value* original, const Node& reader) {
   if (Value* const* value = std::get_if<Value*>(&binding)) return *value;
-  if (kept.reason(original)) refuse_as_tensor(*original);
+  if (kept.reason(original) || takes_tensors_only(reader)) refuse_as_tensor(*original);
   kept.keep_for(original, reader);
   throw Restart{};
 }
@@ -261,6 +264,19 @@ bool Lowering::is_involved(const Node& node) const {
   };
   return std::ranges::any_of(node.inputs, is_affected) ||
          std::ranges::any_of(node.captures, is_affected) || catalog.summary(node).has_sequences;
+}
+
+bool Lowering::sees_new_shapes(const Node& node) const {
+  return workspace.has_pinned_dims || is_involved(node) ||
+         catalog.summary(*node.graph).has_sequences;
+}
+
+Bindings touched(Bindings results) {
+  for (const Binding& result : results) {
+    Value* const* value = std::get_if<Value*>(&result);
+    if (value && *value) (*value)->is_touched = true;
+  }
+  return results;
 }
 
 Value* Lowering::copy_value(Builder& b, const Value* original, bool is_touched) {
@@ -312,8 +328,7 @@ void Lowering::copy_node(Builder& b, Node head, const Node& original) {
   }
   // A sequence can hide shapes that make a subgraph ill-typed. Left in, it would stop the model
   // from loading now that they show.
-  if (contradiction && !b.is_main() &&
-      (is_involved(original) || catalog.summary(*original.graph).has_sequences)) {
+  if (contradiction && !b.is_main() && sees_new_shapes(original)) {
     throw CertainFailure({"model.shape-mismatch", *std::move(contradiction),
                           "the node fails in every run", "check the shapes of its inputs"});
   }

@@ -62,6 +62,9 @@ class Lowering {
   /// Whether the node holds or reads a sequence, or reads anything computed from one.
   bool is_involved(const Node& node) const;
 
+  /// Whether a runtime may know more about the node's input shapes than it did in the original.
+  bool sees_new_shapes(const Node& node) const;
+
   /// A value that stands for an original one in the same place, with no facts yet.
   Value* copy_value(Builder& b, const Value* original, bool is_touched);
   /// Copies of the node that have no outputs yet: bare, and with lowered inputs.
@@ -96,6 +99,9 @@ class Lowering {
   Placement placement_ = Placement::kOwnGraph;
   const Node* current_ = nullptr;
 };
+
+/// Marks the tensors among the results of a node that is gone, and returns them all.
+Bindings touched(Bindings results);
 
 // One function for each kind of node. Those that return false leave the node to be copied.
 bool lower_sequence_op(Lowering& lowering, Builder& b, const Node& node);

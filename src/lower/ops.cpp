@@ -8,10 +8,6 @@ namespace {
 
 using enum ElementType;
 
-constexpr int64_t kIntegerMinMaxOpset = 12;
-constexpr int64_t kAxesAreInputOpset = 13;
-constexpr int64_t kAllowZeroOpset = 14;
-
 /// Leaves out x + 0 and x * 1, where broadcasting would not change the shape either.
 Value* arithmetic(Builder& b, std::string_view op, Operand x, Operand y, int64_t neutral) {
   Value* left = x.in(b);
@@ -25,7 +21,7 @@ Value* arithmetic(Builder& b, std::string_view op, Operand x, Operand y, int64_t
 }
 
 Value* with_axis(Builder& b, std::string_view op, Value* tensor, int64_t axis) {
-  if (b.opset() >= kAxesAreInputOpset) return b.op(op, {tensor, list_constant(b, {axis})});
+  if (b.opset() >= since::kSqueezeAxesAsInput) return b.op(op, {tensor, list_constant(b, {axis})});
   return b.op(op, {tensor}, {{"axes", std::vector{axis}}});
 }
 
@@ -97,7 +93,7 @@ Value* reshape_without_allowzero(Builder& b, Value* tensor, Value* shape) {
 }
 
 Value* reshape_to_any(Builder& b, Value* tensor, Value* shape) {
-  if (b.opset() < kAllowZeroOpset) return reshape_without_allowzero(b, tensor, shape);
+  if (b.opset() < since::kAllowZero) return reshape_without_allowzero(b, tensor, shape);
   return b.op("Reshape", {tensor, shape}, {{"allowzero", 1}});
 }
 
@@ -127,20 +123,25 @@ Value* add(Builder& b, Operand x, Operand y) { return arithmetic(b, "Add", x, y,
 Value* sub(Builder& b, Operand x, Operand y) { return arithmetic(b, "Sub", x, y, 0); }
 Value* mul(Builder& b, Operand x, Operand y) { return arithmetic(b, "Mul", x, y, 1); }
 Value* div(Builder& b, Operand x, Operand y) { return arithmetic(b, "Div", x, y, 1); }
-Value* less(Builder& b, Operand x, Operand y) { return b.op("Less", {x.in(b), y.in(b)}); }
 Value* equal(Builder& b, Operand x, Operand y) { return b.op("Equal", {x.in(b), y.in(b)}); }
+
+Value* less(Builder& b, Operand x, Operand y) {
+  if (b.opset() >= since::kIntegerLess) return b.op("Less", {x.in(b), y.in(b)});
+  Value* gap = b.op("Cast", {sub(b, x, y)}, {{"to", static_cast<int64_t>(kFloat32)}});
+  return b.op("Less", {gap, b.constant(kFloat32, {})});
+}
 
 Value* where(Builder& b, Value* condition, Operand x, Operand y) {
   return b.op("Where", {condition, x.in(b), y.in(b)});
 }
 
 Value* min(Builder& b, Operand x, Operand y) {
-  if (b.opset() < kIntegerMinMaxOpset) return where(b, less(b, x, y), x, y);
+  if (b.opset() < since::kIntegerMinMax) return where(b, less(b, x, y), x, y);
   return b.op("Min", {x.in(b), y.in(b)});
 }
 
 Value* max(Builder& b, Operand x, Operand y) {
-  if (b.opset() < kIntegerMinMaxOpset) return where(b, less(b, x, y), y, x);
+  if (b.opset() < since::kIntegerMinMax) return where(b, less(b, x, y), y, x);
   return b.op("Max", {x.in(b), y.in(b)});
 }
 
@@ -227,7 +228,12 @@ Value* slice(Builder& b, Value* tensor, int64_t axis, Operand start, Operand end
   Value* from = start.in(b);
   Value* to = end.in(b);
   if (b.facts().integer(from) == 0 && b.facts().integer(to) == kEnd) return tensor;
-  Value* part = b.op("Slice", {tensor, from, to, list_constant(b, {axis})});
+  Value* part = b.opset() >= since::kSliceBoundsAsInputs
+                    ? b.op("Slice", {tensor, from, to, list_constant(b, {axis})})
+                    : b.op("Slice", {tensor},
+                           {{"axes", std::vector{axis}},
+                            {"ends", b.facts().integers(to).value()},
+                            {"starts", b.facts().integers(from).value()}});
   const std::optional<Shape>& shape = b.facts(tensor).shape;
   return shape && shape == b.facts(part).shape ? tensor : part;
 }

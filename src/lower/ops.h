@@ -70,6 +70,7 @@ Value* value_of(Builder& b, Dim dim);
 
 // Moving elements.
 Value* concat(Builder& b, std::vector<Value*> parts, int64_t axis = 0);
+/// Before opset 10 the bounds must be constant.
 Value* slice(Builder& b, Value* tensor, int64_t axis, Operand start, Operand end);
 Value* reverse(Builder& b, Value* tensor);
 /// The indices are a scalar or a list; a list requires a known rank.

@@ -16,8 +16,7 @@ Value* shape_from(Builder& b, std::initializer_list<Operand> extents) {
 Value* indices_where(Builder& b, Value* mask) { return flatten(b, b.op("NonZero", {mask})); }
 
 Value* reduce(Builder& b, std::string_view op, Value* table, int64_t axis) {
-  constexpr int64_t kAxesAreInputOpset = 18;
-  if (b.opset() >= kAxesAreInputOpset)
+  if (b.opset() >= since::kReduceAxesAsInput)
     return b.op(op, {table, list_constant(b, {axis})}, {{"keepdims", 0}});
   return b.op(op, {table}, {{"axes", std::vector{axis}}, {"keepdims", 0}});
 }
@@ -134,11 +133,13 @@ void pack_cut(Builder& b, const Joined& cut, Joined& packed) {
   packed.data = flatten(b, data);
 }
 
-/// The first element's shape. With no elements, 0 for each extent that is not fixed.
+/// The shape that ConcatFromSequence goes by: that of the first element that is not empty, or else
+/// of the first. With no elements, 0 for each extent that is not fixed.
 Value* first_shape(Builder& b, const Joined& packed) {
   Value* spare = b.constant(kInt64, {1, width_of(packed.layout)});
-  Value* shape = without_padding(
-      b, packed, gather(b, concat(b, {packed.shapes, spare}), scalar_constant(b, 0)));
+  Value* filled = concat(b, {indices_where(b, packed.sizes), list_constant(b, {0})});
+  Value* first = gather(b, filled, scalar_constant(b, 0));
+  Value* shape = without_padding(b, packed, gather(b, concat(b, {packed.shapes, spare}), first));
   if (packed.elements.rank() < 1 || !packed.layout.rank) return shape;
   std::vector<Value*> extents;
   for (const Extent& extent : *packed.elements.axes) {

@@ -33,7 +33,7 @@ bool can_peel(Lowering& lowering, const LoopSource& source) {
          lowering.memo.loops[&source.body].makes_every_trip && needs_a_trip(source);
 }
 
-Bindings lower_peeled(Lowering& lowering, Builder& b, const LoopSource& source) {
+std::optional<Bindings> lower_peeled(Lowering& lowering, Builder& b, const LoopSource& source) try {
   Value* last = sub(b, as_index(b, source.trips), 1);
   LoopSource others = source;
   others.trips = as_scalar(b, last);
@@ -45,7 +45,9 @@ Bindings lower_peeled(Lowering& lowering, Builder& b, const LoopSource& source) 
   demands.insert(demands.begin(), std::nullopt);
   state = source.run(b, std::move(state), Placement::kInline, demands);
   state.erase(state.begin());
-  return state;
+  return touched(std::move(state));
+} catch (const CertainFailure&) {
+  return std::nullopt;
 }
 
 }  // namespace cleave::lower

@@ -8,11 +8,9 @@
 namespace cleave::lower {
 namespace {
 
-constexpr int64_t kSizesAreInputOpset = 13;
-
 std::vector<Value*> one_split(Builder& b, Value* tensor, int64_t axis,
                               const std::vector<int64_t>& sizes) {
-  if (b.opset() < kSizesAreInputOpset) {
+  if (b.opset() < since::kSplitSizesAsInput) {
     return b.op_with_outputs("Split", {tensor}, {{"axis", axis}, {"split", sizes}}, sizes.size());
   }
   return b.op_with_outputs("Split", {tensor, list_constant(b, sizes)}, {{"axis", axis}},
@@ -69,7 +67,7 @@ std::vector<Value*> split_into(Builder& b, Value* tensor, int64_t axis, Value* s
                                size_t count) {
   if (count <= 1) return std::vector<Value*>(count, tensor);
   const Target& target = b.target();
-  if (b.opset() >= kSizesAreInputOpset && target.runtime_sizes &&
+  if (b.opset() >= since::kSplitSizesAsInput && target.runtime_sizes &&
       count <= target.max_split_outputs) {
     return b.op_with_outputs("Split", {tensor, sizes}, {{"axis", axis}}, count);
   }

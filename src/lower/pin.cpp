@@ -60,7 +60,8 @@ void pin_dims(Model& model, const LowerOptions& options) {
           return is_formula_of(dim.name, pin.first);
         };
         if (found != options.dims.end()) {
-          dim = {found->second, "", dim.opaque};
+          // A list keeps the name, which tells the pin from an extent of the exporter's example.
+          dim = {found->second, pinned.type.is_sequence ? dim.name : "", dim.opaque};
         } else if (!names.contains(dim.name) && std::ranges::any_of(options.dims, is_mentioned)) {
           dim.name.clear();
         } else {

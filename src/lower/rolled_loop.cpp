@@ -4,7 +4,6 @@
 #include <deque>
 
 #include "lower/carried_sequence.h"
-#include "lower/declarations.h"
 #include "lower/loop.h"
 #include "lower/ops.h"
 
@@ -64,8 +63,7 @@ class Attempt {
     Value* value = port ? lowering_.copy_value(body_, port->value, false)
                         : body_.new_value(index == 0 ? "counter" : "condition");
     body_.describe(value, {type, Shape(control_shape(source_, index).size(), 1), {{content}}});
-    body_.graph().inputs.push_back(
-        {value, declare_input(body_, value, port ? port->declaration : nullptr)});
+    body_.graph().inputs.push_back({value, port ? port->declaration : nullptr});
     return value;
   }
 
@@ -136,7 +134,7 @@ class Attempt {
   Bindings finish(const Bindings& outputs) {
     Value* goes_on = body_.add_output(tensor_output(outputs, 0));
     const Declaration* declared = source_.is_map ? nullptr : source_.body.outputs[0].declaration;
-    body_.graph().outputs.push_back({goes_on, declare_output(body_, goes_on, declared)});
+    body_.graph().outputs.push_back({goes_on, declared});
     const Dim trips = count_trips(goes_on);
 
     Bindings scanned;

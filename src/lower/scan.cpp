@@ -1,6 +1,5 @@
 // Scan and other operators with subgraphs. They pass tensors alone, so only their insides change.
 #include "cleave/rules.h"
-#include "lower/declarations.h"
 #include "lower/lowering.h"
 
 namespace cleave::lower {
@@ -74,7 +73,7 @@ void lower_other_control_flow(Lowering& lowering, Builder& b, const Node& node) 
           declaration->type.is_tensor() ? declaration->type.element : ElementType::kUndefined;
       inside.describe(value, scan.applies() ? scan.body_input(inputs.size(), level)
                                             : Facts{type, {}, {}, level, level});
-      inside.graph().inputs.push_back({value, declare_output(inside, value, declaration)});
+      inside.graph().inputs.push_back({value, declaration});
       inputs.emplace_back(value);
     }
     const Bindings outputs =
@@ -82,7 +81,7 @@ void lower_other_control_flow(Lowering& lowering, Builder& b, const Node& node) 
     for (size_t i = 0; i < outputs.size(); ++i) {
       const auto& [original, declaration] = graph->outputs[i];
       Value* value = inside.add_output(lowering.tensor(outputs[i], original, node));
-      inside.graph().outputs.push_back({value, declare_output(inside, value, declaration)});
+      inside.graph().outputs.push_back({value, declaration});
       if (scan.applies()) results.push_back(scan.output(i, b.facts(value), level));
     }
     lowering.attach(head, *graph, inside.graph());

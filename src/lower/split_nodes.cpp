@@ -13,8 +13,6 @@
 namespace cleave::lower {
 namespace {
 
-constexpr int64_t kNumOutputsOpset = 18;
-
 class SplitLowering {
  public:
   SplitLowering(Lowering& lowering, Builder& b, const Node& node)
@@ -27,8 +25,8 @@ class SplitLowering {
     Split op = view.as_split();
     head_.outputs.clear();
     // Version converters leave an older Split as it is, so it means what it meant before.
-    const bool lacks_sizes = op.opset >= kNumOutputsOpset && !op.split && !op.num_outputs;
-    if (lacks_sizes) op.opset = kNumOutputsOpset - 1;
+    const bool lacks_sizes = op.opset >= since::kNumOutputs && !op.split && !op.num_outputs;
+    if (lacks_sizes) op.opset = since::kNumOutputs - 1;
     require_valid(head_, check(op));
     const std::optional<std::vector<int64_t>> sizes =
         view.is_resolvable() ? resolve_sizes(op) : std::nullopt;
@@ -41,7 +39,13 @@ class SplitLowering {
       note_repair("Split is given explicit sizes",
                   "onnxruntime refuses 'num_outputs' that leaves a piece empty");
     }
-    if (!fits_target(op, sizes)) return replace(op, sizes);
+    if (!fits_target(op, sizes)) {
+      if (sizes || b_.opset() >= since::kSliceBoundsAsInputs) return replace(op, sizes);
+      b_.journal().add_remaining(
+          &node_, {"target.split", fmt::format("{} cannot run this Split", b_.target().name),
+                   "its sizes are only known at run time, which Slice cannot take before opset 10",
+                   "fix the extent of its axis with --dim, or export at a newer opset"});
+    }
     if (lacks_sizes || leaves_empty_piece) {
       std::erase(head_.attributes, head_.find("num_outputs"));
       head_.inputs = {head_.input(0), sizes ? list_constant(b_, *sizes) : sizes_at_run_time(op)};
@@ -77,7 +81,7 @@ class SplitLowering {
 
   /// An invalid node in code that may never run, and that we have not touched, is left as it is.
   void reject(const Diagnostic& error) {
-    if (b_.is_main() || lowering_.is_involved(node_)) throw CertainFailure(error);
+    if (b_.is_main() || lowering_.sees_new_shapes(node_)) throw CertainFailure(error);
   }
 
   std::optional<std::vector<int64_t>> resolve_sizes(const Split& op) {
@@ -110,19 +114,21 @@ class SplitLowering {
   bool fits_target(const Split& op, const std::optional<std::vector<int64_t>>& sizes) const {
     const Target& target = b_.target();
     const bool has_sizes = op.split || (op.opset != b_.opset());
-    if (!has_sizes && !target.num_outputs) return false;
+    if (op.num_outputs && !target.num_outputs) return false;
     if (has_sizes && !sizes && !target.runtime_sizes) return false;
     return accepts_split(target, sizes.value_or(std::vector<int64_t>(node_.outputs.size(), 1)));
   }
 
-  void replace(const Split& op, const std::optional<std::vector<int64_t>>& sizes) {
+  void replace(Split op, const std::optional<std::vector<int64_t>>& sizes) {
     Value* input = head_.input(0);
+    // Old opsets admit a negative axis for few operators.
+    if (op.axis < 0) op.axis += static_cast<int64_t>(b_.facts(input).rank().value_or(0));
     const std::vector<Value*> pieces =
         sizes ? split_into(b_, input, op.axis, *sizes)
               : split_into(b_, input, op.axis, op.split ? head_.input(1) : sizes_at_run_time(op),
                            node_.outputs.size());
     b_.journal().add_change();
-    lowering_.bind_outputs(b_, node_, {pieces.begin(), pieces.end()});
+    lowering_.bind_outputs(b_, node_, touched({pieces.begin(), pieces.end()}));
   }
 
   Lowering& lowering_;

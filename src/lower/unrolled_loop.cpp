@@ -49,7 +49,7 @@ std::optional<Bindings> lower_unrolled(Lowering& lowering, Builder& b, const Loo
     carried.emplace_back(concat(b, std::move(rows)));
   }
   b.journal().add_change();
-  return carried;
+  return touched(std::move(carried));
 }
 
 }  // namespace cleave::lower
