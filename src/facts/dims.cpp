@@ -113,7 +113,8 @@ Dim Dims::div(Dim a, Dim b) {
   if (b.constant() && b != 0) {
     if (a.constant()) return a.offset / b.offset;
     std::vector<Summand> sum = sums_[a.sum];
-    bool is_exact = a.offset % b.offset == 0;
+    // What the offset leaves over is dropped, if nothing is negative.
+    bool is_exact = a.offset % b.offset == 0 || is_nonnegative(a);
     for (Summand& summand : sum) {
       is_exact = is_exact && summand.factor % b.offset == 0;
       summand.factor /= b.offset;
@@ -167,6 +168,15 @@ void Dims::split_factors(Dim dim, Dim& scale, std::vector<Dim>& factors, int dep
     split_factors(only.left, scale, factors, depth + 1);
     split_factors(only.right, scale, factors, depth + 1);
   }
+}
+
+std::vector<Dim> Dims::factors(Dim dim) {
+  Dim scale = 1;
+  std::vector<Dim> all;
+  split_factors(dim, scale, all, 0);
+  if (!scale.constant()) return {1, dim};
+  all.insert(all.begin(), scale);
+  return all;
 }
 
 Dim Dims::exact_quotient(std::span<const Dim> dividend, std::span<const Dim> divisor) {

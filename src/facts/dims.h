@@ -70,6 +70,10 @@ class Dims {
   Dim max(Dim a, Dim b);
   Dim broadcast(Dim a, Dim b);
   Dim product(std::span<const Dim> factors);
+  /// Requires a >= 0 and b > 0 in every run.
+  Dim ceil_div(Dim a, Dim b) { return div(add(a, sub(b, 1)), b); }
+  /// Dims whose product it is. The first is the only constant.
+  std::vector<Dim> factors(Dim dim);
   /// The quotient of two products, where the divisor is known to go in evenly and not to be zero.
   Dim exact_quotient(std::span<const Dim> dividend, std::span<const Dim> divisor);
 

@@ -1,5 +1,6 @@
-// Operators that keep, broadcast or reduce their inputs' shapes.
-#include <utility>
+// Operators that keep or broadcast their inputs' shapes.
+#include <algorithm>
+#include <functional>
 
 #include "facts/rule.h"
 
@@ -10,25 +11,57 @@ using enum ElementType;
 
 void identity(Site& site) { site.out() = site.in(0); }
 
-void same_shape(Site& site) { site.out().shape = site.in(0).shape; }
-
 void predicate(Site& site) { site.set_output(0, kBool, site.in(0).shape); }
 
-/// The first output has the input's shape. What the others have differs from operator to operator.
-void normalization(Site& site) {
-  for (Facts& output : site.outputs) output.type = kUndefined;
-  site.set_output(0, site.in(0).type, site.in(0).shape);
+void along_axis(Site& site) {
+  const bool is_scan = site.node.op == "LogCumSumExp";
+  site.require_axis(site.integer("axis", is_scan ? 0 : site.opset < 13 ? 1 : -1));
+  same_shape(site);
+}
+
+void of_matrices(Site& site) {
+  site.require_rank(0, 2, kHighestRank);
+  same_shape(site);
+}
+
+void reverse_sequence(Site& site) {
+  site.require_rank(1, 1);
+  of_matrices(site);
+}
+
+void dropout(Site& site) {
+  site.require_rank(1, 0);
+  site.require_rank(2, 0);
+  same_shape(site);
+  if (site.opset >= 10) site.set_output(1, kBool, site.in(0).shape);
+}
+
+/// onnxruntime stretches the input to the slope too, which the spec and its inference do not.
+void prelu(Site& site) {
+  const std::optional<Shape>& input = site.in(0).shape;
+  site.out().shape = site.broadcast(input, site.in(1).shape);
+  if (!input) return;
+  const auto stretches = [](Dim before, Dim after) { return before == 1 && after != 1; };
+  if (site.out().rank() != input->size() ||
+      !std::ranges::equal(*input, *site.out().shape, std::not_fn(stretches))) {
+    site.load_check = LoadCheck::kMisjudges;
+  }
+}
+
+void gated(Site& site) {
+  same_shape(site);
+  if (!site.in(0).shape || !site.in(1).shape) return;
+  const Shape other = site.shape_of_rank(1, site.in(0).shape->size());
+  for (size_t i = 0; i < other.size(); ++i) Site::require_same((*site.in(0).shape)[i], other[i]);
 }
 
 void like_input(Site& site) {
-  const auto type = static_cast<ElementType>(site.integer("dtype", 0));
-  site.set_output(0, type == kUndefined ? site.in(0).type : type, site.in(0).shape);
+  site.set_output(0, site.type("dtype", site.in(0).type), site.in(0).shape);
+  if (site.node.op == "EyeLike") site.require_rank(0, 2);
 }
 
 void cast(Site& site) {
-  const ElementType type = site.node.op == "CastLike"
-                               ? site.in(1).type
-                               : static_cast<ElementType>(site.integer("to", 0));
+  const ElementType type = site.type("to", site.in(1).type);
   if (type == site.in(0).type && type != kUndefined) return identity(site);
   site.set_output(0, type, site.in(0).shape);
   site.out().contents = site.in(0).contents;
@@ -40,7 +73,7 @@ void cast(Site& site) {
 
 void quantize(Site& site) {
   const bool is_dequantize = site.node.op == "DequantizeLinear";
-  auto type = static_cast<ElementType>(site.integer("output_dtype", 0));
+  ElementType type = site.type("output_dtype", kUndefined);
   if (type == kUndefined && is_dequantize) type = site.in(1).type;
   if (type == kUndefined && !is_dequantize) type = site.has(2) ? site.in(2).type : kUint8;
   site.set_output(0, type, site.in(0).shape);
@@ -89,8 +122,7 @@ std::optional<Dim> evaluate(Dims& dims, std::string_view op, const std::vector<D
 
 void arithmetic(Site& site) {
   const size_t arity = site.node.inputs.size();
-  // Before opset 7 the second input is stretched to the first, along an axis of its choice.
-  if (site.node.find("broadcast") || arity == 0) return same_shape(site);
+  if (arity == 0) return;
   Facts& out = site.out();
   out.shape = Shape{};
   bool is_tracked = true;
@@ -121,135 +153,63 @@ void where(Site& site) {
   arithmetic(site);
 }
 
-void reduce_axes(Site& site, const std::vector<int64_t>& axes) {
-  const bool keeps = site.integer("keepdims", 1) != 0;
-  if (axes.empty() && !keeps) site.out().shape = Shape{};
-  if (!site.in(0).shape) return;
-  const Shape& input = *site.in(0).shape;
-  std::vector<bool> is_reduced(input.size(), axes.empty());
-  for (const int64_t axis : axes) is_reduced[site.axis(axis, input.size())] = true;
-  Shape& shape = site.out().shape.emplace();
-  for (size_t i = 0; i < input.size(); ++i) {
-    if (keeps || !is_reduced[i]) shape.push_back(is_reduced[i] ? 1 : input[i]);
-  }
-}
-
-void reduce(Site& site) {
-  const std::optional<std::vector<int64_t>> axes = site.list("axes", 1);
-  if (!axes) return;
-  if (axes->empty() && site.integer("noop_with_empty_axes", 0) != 0) return same_shape(site);
-  reduce_axes(site, *axes);
-
-  const std::optional<std::vector<Dim>>& contents = site.in(0).contents;
-  const std::string_view op = std::string_view(site.node.op).substr(sizeof "Reduce" - 1);
-  if (!contents || contents->empty()) return;
-  if (op == "Prod") site.out().contents = {{site.dims.product(*contents)}};
-  if (op == "Sum" || op == "Min" || op == "Max") {
-    site.out().contents = {{*evaluate(site.dims, op, *contents)}};
-  }
-}
-
-void arg_reduce(Site& site) {
-  site.out().type = kInt64;
-  reduce_axes(site, {site.integer("axis", 0)});
-}
-
-void cumulative_sum(Site& site) {
-  same_shape(site);
-  if (!site.in(0).contents || site.integer("reverse", 0) != 0) return;
-  const bool is_exclusive = site.integer("exclusive", 0) != 0;
-  std::vector<Dim>& sums = site.out().contents.emplace();
-  Dim total = 0;
-  for (const Dim dim : *site.in(0).contents) {
-    const Dim before = std::exchange(total, site.dims.add(total, dim));
-    sums.push_back(is_exclusive ? before : total);
-  }
-}
-
 }  // namespace
 
 void add_elementwise_rules(RuleTable& table) {
-  table.add({"Identity"}, {identity});
-  table.add({"Acos",
-             "Acosh",
-             "Asin",
-             "Asinh",
-             "Atan",
-             "Atanh",
-             "BitwiseNot",
-             "Ceil",
-             "Celu",
-             "Clip",
-             "Cos",
-             "Cosh",
-             "CumProd",
-             "Elu",
-             "Erf",
-             "Exp",
-             "Expm1",
-             "Floor",
-             "Gelu",
-             "HardSigmoid",
-             "HardSwish",
-             "Hardmax",
-             "LRN",
-             "LeakyRelu",
-             "Log",
-             "Log1p",
-             "LogSoftmax",
-             "LpNormalization",
-             "MeanVarianceNormalization",
-             "Mish",
-             "PRelu",
-             "Reciprocal",
-             "Relu",
-             "ReverseSequence",
-             "RotaryEmbedding",
-             "Round",
-             "Scatter",
-             "ScatterElements",
-             "ScatterND",
-             "Selu",
-             "Shrink",
-             "Sigmoid",
-             "Sign",
-             "Sin",
-             "Sinh",
-             "Softmax",
-             "Softplus",
-             "Softsign",
-             "Sqrt",
-             "Swish",
-             "Tan",
-             "Tanh",
-             "TensorScatter",
-             "ThresholdedRelu",
-             "Trilu"},
-            {same_shape});
-  table.add({"IsInf", "IsNaN", "RegexFullMatch"}, {predicate});
-  table.add({"BatchNormalization", "Dropout", "GroupNormalization", "InstanceNormalization",
-             "LayerNormalization", "RMSNormalization"},
-            {normalization});
-  table.add({"Bernoulli", "EyeLike", "RandomNormalLike", "RandomUniformLike"}, {like_input});
-  table.add({"Cast", "CastLike"}, {cast});
-  table.add({"DequantizeLinear", "QuantizeLinear"}, {quantize});
-  table.add({"DynamicQuantizeLinear"}, {[](Site& site) {
+  table.add({"Identity"}, since(1), {identity});
+  // clang-format off
+  table.add({"Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "BitwiseNot", "Ceil", "Celu",
+             "Clip", "Cos", "Cosh", "CumProd", "Elu", "Erf", "Exp", "Expm1", "Floor", "Gelu",
+             "HardSigmoid", "HardSwish", "LRN", "LeakyRelu", "Log", "Log1p", "LpNormalization",
+             "Mish", "Reciprocal", "Relu", "Round", "Selu", "Shrink", "Sigmoid", "Sign", "Sin",
+             "Sinh", "Softplus", "Softsign", "Sqrt", "Swish", "Tan", "Tanh", "ThresholdedRelu"},
+            since(1), {same_shape});
+  table.add({"Add", "And", "BitShift", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "Div", "Mod", "Mul",
+             "Or", "Pow", "StringConcat", "Sub", "Xor"},
+            since(7), {arithmetic});
+  // clang-format on
+  table.add({"Abs", "Max", "Mean", "Min", "Neg", "Not", "Sum"}, since(1), {arithmetic});
+  table.add({"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"}, since(7), {comparison});
+  table.add({"Where"}, since(9), {where});
+  table.add({"PRelu"}, since(7), {prelu});
+  table.add({"GeGLU", "SwiGLU"}, since(28), {gated});
+  table.add({"Hardmax", "LogCumSumExp", "LogSoftmax", "Softmax"}, since(1), {along_axis});
+  table.add({"Trilu"}, since(14), {of_matrices});
+  table.add({"ReverseSequence"}, since(10), {reverse_sequence});
+  table.add({"Dropout"}, since(1), {dropout});
+  table.add({"IsInf", "IsNaN", "RegexFullMatch"}, since(9), {predicate});
+  table.add({"Bernoulli", "EyeLike", "RandomNormalLike", "RandomUniformLike"}, since(1),
+            {like_input});
+  table.add({"Cast", "CastLike"}, since(6), {cast});
+  table.add({"BitCast"}, since(26), {[](Site& site) {
+              site.set_output(0, site.type("to", kUndefined), site.in(0).shape);
+            }});
+  table.add({"DequantizeLinear", "QuantizeLinear"}, since(10), {quantize});
+  table.add({"DynamicQuantizeLinear"}, since(11), {[](Site& site) {
               site.set_output(0, kUint8, site.in(0).shape);
               site.set_output(1, kFloat32, Shape{});
               site.set_output(2, kUint8, Shape{});
             }});
-  table.add({"Abs", "Add", "And",  "BitShift",     "BitwiseAnd", "BitwiseOr", "BitwiseXor",
-             "Div", "Max", "Mean", "Min",          "Mod",        "Mul",       "Neg",
-             "Not", "Or",  "Pow",  "StringConcat", "Sub",        "Sum",       "Xor"},
-            {arithmetic});
-  table.add({"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"}, {comparison});
-  table.add({"Where"}, {where});
-  table.add({"ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceMax", "ReduceMean",
-             "ReduceMin", "ReduceProd", "ReduceSum", "ReduceSumSquare"},
-            {reduce, {1}});
-  table.add({"ArgMax", "ArgMin"}, {arg_reduce});
-  table.add({"CumSum"}, {cumulative_sum});
-  table.add({"OptionalHasElement"}, {[](Site& site) { site.set_output(0, kBool, Shape{}); }});
+  table.add({"OptionalHasElement"}, since(15),
+            {[](Site& site) { site.set_output(0, kBool, Shape{}); }});
+
+  table.add_microsoft({"BiasAdd", "BiasGelu", "BiasSoftmax", "FastGelu", "Gelu", "QLinearLeakyRelu",
+                       "QLinearSigmoid", "QuickGelu"},
+                      {same_shape});
+  table.add_microsoft({"QLinearSoftmax"}, {[](Site& site) {
+                        site.require_axis(site.integer("axis", -1));
+                        same_shape(site);
+                      }});
+  table.add_microsoft({"Inverse", "Trilu"}, {of_matrices});
+  table.add_microsoft({"DequantizeLinear", "QuantizeLinear"}, {quantize});
+  table.add_microsoft({"QLinearAdd", "QLinearMul"}, {[](Site& site) {
+                        site.out().shape = site.broadcast(site.in(0).shape, site.in(3).shape);
+                      }});
+  table.add_microsoft({"QLinearWhere"}, {[](Site& site) {
+                        site.out().type = site.in(1).type;
+                        site.out().shape = site.broadcast(
+                            site.in(0).shape, site.broadcast(site.in(1).shape, site.in(4).shape));
+                      }});
 }
 
 }  // namespace cleave::facts

@@ -1,4 +1,6 @@
 // Operators that pick elements out by position or by value.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <limits>
 #include <numeric>
@@ -38,13 +40,20 @@ std::optional<Dim> clamped(Dims& dims, Dim at, Dim extent) {
   return std::nullopt;
 }
 
+/// onnxruntime reads the largest end of a backward slice as the smallest; the spec does not.
+bool is_disputed(Dim end, Dim step) {
+  return step.constant() && step.offset < 0 &&
+         end.constant() >= std::numeric_limits<int32_t>::max();
+}
+
 Dim sliced_extent(Site& site, Dim extent, Dim start, Dim end, Dim step) {
   Dims& dims = site.dims;
   const Shape arguments{start, end, step};
-  if (step.constant() && step != 0 && start.constant() && end.constant()) {
-    // onnxruntime reads the largest end of a backward slice as the smallest; the spec does not.
-    const bool is_disputed = step.offset < 0 && end.offset >= std::numeric_limits<int32_t>::max();
-    if (extent.constant() && !is_disputed) {
+  Site::require(step != 0);
+  if (step.constant() && start.constant() && end.constant()) {
+    if (is_disputed(end, step)) {
+      site.misjudged_from(extent);
+    } else if (extent.constant()) {
       return constant_stride(extent.offset, start.offset, end.offset, step.offset).count;
     }
     if (step == -1 && start == -1 && end.offset <= -kFar) return extent;
@@ -65,19 +74,20 @@ Dim sliced_extent(Site& site, Dim extent, Dim start, Dim end, Dim step) {
   return dims.extent(std::max(dims.level(arguments), dims.level(extent)), limit, extent);
 }
 
-std::optional<std::vector<Dim>> slice_argument(Site& site, std::string_view name, size_t input) {
-  const Attribute* attribute = site.node.find(name);
-  if (!attribute) return site.in(input).contents;
-  return std::vector<Dim>(attribute->integers.begin(), attribute->integers.end());
-}
-
 void slice(Site& site) {
   const Facts& input = site.in(0);
-  if (!input.shape) return;
+  if (!input.shape) {
+    const Shape ends = site.in(2).contents.value_or(Shape{});
+    const Shape steps = site.in(4).contents.value_or(Shape{});
+    for (size_t i = 0; i < std::min(ends.size(), steps.size()); ++i) {
+      if (is_disputed(ends[i], steps[i])) site.load_check = LoadCheck::kMisjudges;
+    }
+    return;
+  }
   Shape shape = *input.shape;
   site.out().shape = site.unknown(shape.size());
-  const std::optional<std::vector<Dim>> starts = slice_argument(site, "starts", 1);
-  const std::optional<std::vector<Dim>> ends = slice_argument(site, "ends", 2);
+  const std::optional<std::vector<Dim>> starts = site.dims_in("starts", 1);
+  const std::optional<std::vector<Dim>> ends = site.dims_in("ends", 2);
   std::optional<std::vector<int64_t>> axes = site.list("axes", 3);
   if (!axes || (axes->empty() && !starts)) return;
   if (axes->empty()) {
@@ -88,6 +98,7 @@ void slice(Site& site) {
       site.has(4) ? site.in(4).contents : std::vector<Dim>(axes->size(), 1);
   const auto fits = [&](const auto& list) { return list && list->size() == axes->size(); };
   const bool is_known = fits(starts) && fits(ends) && fits(steps);
+  Site::require(is_known || !starts || !ends || !steps);
   for (size_t i = 0; i < axes->size(); ++i) {
     Dim& dim = shape[site.axis((*axes)[i], shape.size())];
     dim =
@@ -126,22 +137,53 @@ void gather_contents(Site& site) {
   }
 }
 
-void gather(Site& site) {
-  if (!site.in(0).shape || !site.in(1).shape) return;
+void gather_along(Site& site, std::string_view axis_name) {
+  if (!site.in(0).shape) return;
   Shape shape = *site.in(0).shape;
-  const auto axis = static_cast<ptrdiff_t>(site.axis(site.integer("axis", 0), shape.size()));
+  const auto axis = static_cast<ptrdiff_t>(site.axis(site.integer(axis_name, 0), shape.size()));
+  if (!site.in(1).shape) return;
   shape.insert(shape.erase(shape.begin() + axis), site.in(1).shape->begin(),
                site.in(1).shape->end());
   site.out().shape = shape;
+}
+
+void gather(Site& site) {
+  gather_along(site, "axis");
   gather_contents(site);
+}
+
+/// Each uint8 holds several elements of the last axis.
+void gather_quantized(Site& site) {
+  site.out().type = site.in(2).type;
+  if (site.in(0).type == kUndefined) return;
+  gather_along(site, "gather_axis");
+  if (site.in(0).shape) site.require_rank(2, site.in(0).shape->size());
+  const int64_t bits = site.integer("bits", 4);
+  if (site.in(0).type != kUint8 || site.out().rank() < 1 || bits < 1) return;
+  site.out().shape->back() = site.dims.mul(site.out().shape->back(), 8 / bits);
+}
+
+void scatter(Site& site) {
+  same_shape(site);
+  if (site.node.op != "TensorScatter" || !site.in(0).shape) return;
+  const Shape& cache = *site.in(0).shape;
+  const Shape update = site.shape_of_rank(1, cache.size());
+  const int64_t axis = site.integer("axis", -2);
+  site.require_axis(axis);
+  site.require_rank(2, 1);
+  for (size_t i = 0; i < cache.size(); ++i) {
+    if (i != site.axis(axis, cache.size())) Site::require_same(cache[i], update[i]);
+  }
 }
 
 void gather_nd(Site& site) {
   const std::optional<Shape>& data = site.in(0).shape;
   const std::optional<Shape>& indices = site.in(1).shape;
-  if (!data || !indices || indices->empty() || !indices->back().constant()) return;
+  site.require_rank(0, 1, kHighestRank);
+  site.require_rank(1, 1, kHighestRank);
+  if (!data || !indices || !indices->back().constant()) return;
   const Dim consumed = site.dims.add(indices->back(), site.integer("batch_dims", 0));
-  if (!consumed.constant() || static_cast<size_t>(consumed.offset) > data->size()) return;
+  Site::require(consumed.constant() && static_cast<size_t>(consumed.offset) <= data->size());
   Shape& shape = site.out().shape.emplace(indices->begin(), indices->end() - 1);
   shape.insert(shape.end(), data->begin() + consumed.offset, data->end());
 }
@@ -155,6 +197,7 @@ Dim selected_from(Site& site, size_t input) {
 
 void non_zero(Site& site) {
   const size_t rank = site.in(0).rank().value_or(0);  // Runtimes disagree about scalars.
+  if (rank == 0) site.load_check = LoadCheck::kMisjudges;
   const Dim rows =
       rank > 0 ? Dim(static_cast<int64_t>(rank)) : site.dims.extent(site.in(0).shape_level);
   site.set_output(0, kInt64, Shape{rows, selected_from(site, 0)});
@@ -169,47 +212,70 @@ std::optional<Shape> with_extent(Site& site, std::optional<int64_t> axis, Dim ex
 }
 
 void compress(Site& site) {
+  site.require_rank(0, 1, kHighestRank);
   site.out().shape = with_extent(site, site.node.integer("axis"), selected_from(site, 1));
 }
 
 void unique(Site& site) {
-  const Dim count = selected_from(site, 0);
-  site.out().shape = with_extent(site, site.node.integer("axis"), count);
+  const std::optional<int64_t> axis = site.node.integer("axis");
+  const std::optional<Shape>& input = site.in(0).shape;
+  const Dim count =
+      axis && input ? site.dims.extent(site.shape_level, (*input)[site.axis(*axis, input->size())])
+                    : selected_from(site, 0);
+  site.out().shape = with_extent(site, axis, count);
   site.set_output(1, kInt64, Shape{count});
   site.set_output(2, kInt64, site.unknown(1));
   site.set_output(3, kInt64, Shape{count});
 }
 
 void top_k(Site& site) {
+  site.set_output(1, kInt64, std::nullopt);
   const std::optional<int64_t> stored = site.node.integer("k");
-  const Dim k = stored ? *stored : site.in(1).scalar().value_or(site.unknown());
-  site.out().shape = with_extent(site, site.integer("axis", -1), k);
-  site.set_output(1, kInt64, site.out().shape);
+  const Dim k = stored ? *stored : site.extent_in(1);
+  Site::require_same(site.shape_of_rank(1, 1)[0], 1);
+  if (!site.in(0).shape) return;
+  Shape shape = *site.in(0).shape;
+  Dim& extent = shape[site.axis(site.integer("axis", -1), shape.size())];
+  if (extent.constant() && k.constant() > extent.offset) {
+    throw Contradiction{
+        fmt::format("TopK: {} of {} elements are asked for", k.offset, extent.offset)};
+  }
+  extent = k;
+  site.out().shape = shape;
+  site.set_output(1, kInt64, shape);
 }
 
 void one_hot(Site& site) {
   site.set_output(0, site.in(2).type, site.in(0).shape);
+  site.require_rank(0, 1, kHighestRank);
+  site.require_rank(1, 0, 1);
+  if (site.in(1).rank() == 1) Site::require_same(site.in(1).shape->front(), 1);
+  Site::require_same(site.shape_of_rank(2, 1)[0], 2);
   if (!site.out().shape) return;
   Shape& shape = *site.out().shape;
   const auto axis = static_cast<ptrdiff_t>(site.axis(site.integer("axis", -1), shape.size() + 1));
-  shape.insert(shape.begin() + axis, site.in(1).scalar().value_or(site.unknown()));
+  shape.insert(shape.begin() + axis, site.extent_in(1));
 }
 
 }  // namespace
 
 void add_indexing_rules(RuleTable& table) {
-  table.add({"Slice"}, {slice, {1, 2, 3, 4}});
-  table.add({"Gather"}, {gather});
-  table.add({"GatherElements"}, {[](Site& site) { site.out().shape = site.in(1).shape; }});
-  table.add({"GatherND"}, {gather_nd});
-  table.add({"NonZero"}, {non_zero, {0}});
-  table.add({"Compress"}, {compress, {1}});
-  table.add({"Unique"}, {unique, {0}});
-  table.add({"TopK"}, {top_k, {1}});
-  table.add({"OneHot"}, {one_hot, {1}});
-  table.add({"NonMaxSuppression"},
+  table.add({"Slice"}, since(1), {slice, {1, 2, 3, 4}});
+  table.add({"Gather"}, since(1), {gather});
+  table.add({"GatherElements"}, since(11),
+            {[](Site& site) { site.out().shape = site.in(1).shape; }});
+  table.add({"GatherND"}, since(11), {gather_nd});
+  table.add({"Scatter", "ScatterElements", "ScatterND", "TensorScatter"}, since(9), {scatter});
+  table.add({"NonZero"}, since(9), {non_zero, {0}});
+  table.add({"Compress"}, since(9), {compress, {1}});
+  table.add({"Unique"}, since(11), {unique, {0}});
+  table.add({"TopK"}, since(1), {top_k, {1}});
+  table.add({"OneHot"}, since(9), {one_hot, {1}});
+  table.add({"NonMaxSuppression"}, since(10),
             {[](Site& site) { site.set_output(0, kInt64, Shape{selected_from(site, 1), 3}); },
              {0, 1, 2, 3, 4}});
+  table.add_microsoft({"GatherND"}, {gather_nd});
+  table.add_microsoft({"GatherBlockQuantized"}, {gather_quantized});
 }
 
 }  // namespace cleave::facts

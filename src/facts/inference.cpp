@@ -10,10 +10,18 @@ namespace {
 const RuleTable& rules() {
   static const RuleTable table = [] {
     RuleTable all;
+    add_attention_rules(all);
     add_elementwise_rules(all);
-    add_layout_rules(all);
     add_indexing_rules(all);
+    add_layout_rules(all);
     add_network_rules(all);
+    add_product_rules(all);
+    add_reduction_rules(all);
+    add_resampling_rules(all);
+    add_reshape_rules(all);
+    add_signal_rules(all);
+    add_source_rules(all);
+    add_window_rules(all);
     return all;
   }();
   return table;
@@ -115,15 +123,14 @@ Facts Inference::of_constant(const StoredTensor& tensor) {
 }
 
 Finding Inference::infer(const Node& node, int64_t opset, Level depth) {
-  const Rule* rule = node.is_standard() ? rules().find(node.op) : nullptr;
+  const Rule* rule = rules().find(node, opset);
   if (!rule || node.outputs.empty()) {
     for (const Value* output : node.outputs) {
       if (output) set(output, {stored_element_type(*output), {}, {}, depth, depth});
     }
     return {.load_check = LoadCheck::kUnknown};
   }
-  Facts start{.type = rule->apply ? (*this)[node.input(0)].type : ElementType::kUndefined,
-              .content_level = is_random(node) ? depth : 0};
+  Facts start{.content_level = is_random(node) ? depth : 0};
   for (const Value* input : node.inputs) {
     start.shape_level = std::max(start.shape_level, (*this)[input].shape_level);
     start.content_level = std::max(start.content_level, (*this)[input].content_level);
@@ -133,14 +140,21 @@ Finding Inference::infer(const Node& node, int64_t opset, Level depth) {
   }
   Site site{node, opset, *this, dims_, depth, start.shape_level, {node.outputs.size(), start}};
   std::optional<std::string> contradiction;
-  try {
-    if (rule->apply) rule->apply(site);
-  } catch (Contradiction& found) {
-    contradiction = std::move(found.what);
+  site.out().type = site.in(0).type;
+  const auto forget_shapes = [&] {
     for (Facts& facts : site.outputs) {
       facts.shape.reset();
       facts.contents.reset();
     }
+  };
+  try {
+    rule->apply(site);
+  } catch (Contradiction& found) {
+    contradiction = std::move(found.what);
+    forget_shapes();
+  } catch (const Rejection&) {
+    site.load_check = LoadCheck::kRejects;
+    forget_shapes();
   }
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     if (!node.outputs[i]) continue;

@@ -1,8 +1,7 @@
-// Operators that make tensors, or move their elements without looking at them.
+// Operators that move elements without looking at them.
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "facts/rule.h"
 #include "facts/split_node.h"
@@ -11,155 +10,6 @@ namespace cleave::facts {
 namespace {
 
 using enum ElementType;
-
-void constant(Site& site) {
-  if (site.node.attributes.empty()) return;
-  const Attribute& value = *site.node.attributes.front();
-  Facts& out = site.out();
-  if (!value.tensors.empty()) {
-    out = site.inference.of_constant(*value.tensors.front());
-  } else if (value.name == "value_int") {
-    out = {kInt64, Shape{}, {{value.integer}}};
-  } else if (value.name == "value_ints") {
-    out = {kInt64, Shape{std::ssize(value.integers)},
-           std::vector<Dim>(value.integers.begin(), value.integers.end())};
-  } else if (value.name.starts_with("value_")) {
-    out.type = value.name.starts_with("value_float") ? kFloat32 : kString;
-    out.shape = value.name.ends_with('s') ? Shape{value.list_size} : Shape{};
-  }
-}
-
-void fill_contents(Facts& facts, std::optional<Dim> fill) {
-  if (!fill || facts.rank() != 1) return;
-  const std::optional<int64_t> count = facts.shape->front().constant();
-  if (count && static_cast<size_t>(*count) <= kMostTracked) facts.contents.emplace(*count, *fill);
-}
-
-void constant_of_shape(Site& site) {
-  const Attribute* value = site.node.find("value");
-  const Facts fill = value && !value->tensors.empty()
-                         ? site.inference.of_constant(*value->tensors.front())
-                         : Facts{kFloat32};
-  site.set_output(0, fill.type, site.shape_in(0));
-  fill_contents(site.out(), fill.scalar());
-}
-
-void random_of_shape(Site& site) {
-  const std::vector<int64_t> shape = site.list("shape", 0).value_or(std::vector<int64_t>{});
-  site.set_output(0, static_cast<ElementType>(site.integer("dtype", 1)),
-                  Shape(shape.begin(), shape.end()));
-}
-
-void shape(Site& site) {
-  Facts& out = site.out();
-  out.type = kInt64;
-  out.content_level = site.shape_level;
-  if (!site.in(0).shape) {
-    out.shape = site.unknown(1);
-    return;
-  }
-  const Shape& input = *site.in(0).shape;
-  const int64_t rank = std::ssize(input);
-  const auto clamp = [&](int64_t at) {
-    return std::clamp<int64_t>(at < 0 ? at + rank : at, 0, rank);
-  };
-  const int64_t start = clamp(site.integer("start", 0));
-  const int64_t end = std::max(start, clamp(site.integer("end", rank)));
-  out.shape = Shape{end - start};
-  out.contents.emplace(input.begin() + start, input.begin() + end);
-}
-
-void size(Site& site) {
-  site.set_output(0, kInt64, Shape{});
-  site.out().contents = {
-      {site.in(0).shape ? site.dims.product(*site.in(0).shape) : site.unknown()}};
-}
-
-void range(Site& site) {
-  const std::optional<Dim> start = site.in(0).scalar();
-  const std::optional<Dim> limit = site.in(1).scalar();
-  const std::optional<Dim> step = site.in(2).scalar();
-  site.out().shape = site.unknown(1);
-  if (!start || !limit || !step || !step->constant() || *step == 0) return;
-  Dims& dims = site.dims;
-  const Dim stride = dims.max(*step, dims.mul(*step, -1));
-  const Dim span =
-      dims.max(step->offset > 0 ? dims.sub(*limit, *start) : dims.sub(*start, *limit), 0);
-  site.out().shape = Shape{dims.div(dims.add(span, dims.sub(stride, 1)), stride)};
-  fill_contents(site.out(), start);
-  for (size_t i = 1; site.out().contents && i < site.out().contents->size(); ++i) {
-    (*site.out().contents)[i] = dims.add((*site.out().contents)[i - 1], *step);
-  }
-}
-
-/// A symbolic target that is an extent is taken at its word. If it is 0 at run time the input's
-/// extent is copied instead, but the two can then only differ between empty tensors.
-void reshape(Site& site) {
-  const std::optional<Shape>& input = site.in(0).shape;
-  std::optional<Shape>& shape = site.out().shape = site.shape_in(1);
-  site.out().contents = site.in(0).contents;
-  if (!shape) return;
-  const bool allows_zero = site.integer("allowzero", 0) != 0;
-  std::optional<size_t> inferred;
-  Shape others;
-  for (size_t i = 0; i < shape->size(); ++i) {
-    Dim& dim = (*shape)[i];
-    if (dim == -1 && !inferred) {
-      inferred = i;
-      continue;
-    }
-    if (dim == 0 && !allows_zero) {
-      dim = input && i < input->size() ? (*input)[i] : site.unknown();
-    } else if (!site.dims.is_nonnegative(dim) && (!input || std::ranges::count(*input, dim) == 0)) {
-      dim = site.unknown();
-    }
-    others.push_back(dim);
-  }
-  if (inferred) {
-    (*shape)[*inferred] = input ? site.dims.exact_quotient(*input, others) : site.unknown();
-  }
-  if (input) site.same(site.dims.product(*input), site.dims.product(*shape));
-}
-
-void flatten(Site& site) {
-  site.out().shape = site.unknown(2);
-  if (!site.in(0).shape) return;
-  const std::span<const Dim> input = *site.in(0).shape;
-  const int64_t axis = site.integer("axis", 1);
-  const size_t cut = axis == std::ssize(input) ? input.size() : site.axis(axis, input.size());
-  site.out().shape = {site.dims.product(input.first(cut)), site.dims.product(input.subspan(cut))};
-}
-
-void squeeze(Site& site) {
-  const std::optional<std::vector<int64_t>> axes = site.list("axes", 1);
-  if (!axes || !site.in(0).shape) return;
-  const Shape& input = *site.in(0).shape;
-  // Runtimes disagree on whether an empty list of axes means all or none.
-  if (axes->empty() && site.has(1)) return;
-  std::vector<bool> is_dropped(input.size());
-  for (const int64_t axis : *axes) is_dropped[site.axis(axis, input.size())] = true;
-  Shape shape;
-  for (size_t i = 0; i < input.size(); ++i) {
-    if (axes->empty() && !input[i].constant()) return;
-    if (is_dropped[i]) site.same(input[i], 1);
-    if (!is_dropped[i] && !(axes->empty() && input[i] == 1)) shape.push_back(input[i]);
-  }
-  site.out().shape = shape;
-  site.out().contents = site.in(0).contents;
-}
-
-void unsqueeze(Site& site) {
-  const std::optional<std::vector<int64_t>> axes = site.list("axes", 1);
-  if (!axes || !site.in(0).shape) return;
-  Shape shape = *site.in(0).shape;
-  std::vector<size_t> added;
-  for (const int64_t axis : *axes) added.push_back(site.axis(axis, shape.size() + axes->size()));
-  std::ranges::sort(added);
-  if (std::ranges::adjacent_find(added) != added.end()) return;
-  for (const size_t axis : added) shape.insert(shape.begin() + static_cast<ptrdiff_t>(axis), 1);
-  site.out().shape = shape;
-  site.out().contents = site.in(0).contents;
-}
 
 void transpose(Site& site) {
   const Attribute* order = site.node.find("perm");
@@ -176,69 +26,131 @@ void transpose(Site& site) {
   }
 }
 
-void concat_strictly(Site& site) {
-  Facts& out = site.out();
-  out.contents.emplace();
-  size_t axis = 0;
-  Dim total = 0;
-  for (size_t i = 0; i < site.node.inputs.size(); ++i) {
-    const Facts& part = site.in(i);
-    if (out.type == kUndefined) out.type = part.type;
-    if (!part.contents || (out.contents && out.contents->size() > kMostTracked))
-      out.contents.reset();
-    if (out.contents)
-      out.contents->insert(out.contents->end(), part.contents->begin(), part.contents->end());
-    if (!part.shape) {
-      total = site.dims.add(total, site.dims.extent(part.shape_level));
-      continue;
-    }
-    if (!out.shape) out.shape = part.shape;
-    if (out.rank() != part.rank()) {
-      throw Contradiction{
-          fmt::format("Concat: the ranks {} and {} differ", *out.rank(), *part.rank())};
-    }
-    axis = site.axis(site.integer("axis", 0), out.shape->size());
-    for (size_t k = 0; k < out.shape->size(); ++k) {
-      if (k != axis) (*out.shape)[k] = site.same((*out.shape)[k], (*part.shape)[k]);
-    }
-    total = site.dims.add(total, (*part.shape)[axis]);
-  }
-  if (out.shape) (*out.shape)[axis] = total;
+using Parts = std::vector<const Facts*>;
+
+bool is_filled(const Dims& dims, const Facts& part) {
+  return part.shape &&
+         std::ranges::all_of(*part.shape, [&](Dim dim) { return dims.is_positive(dim); });
 }
 
-/// onnxruntime ignores an empty input whatever its shape, and PyTorch exports rely on that.
-void concat(Site& site) {
-  try {
-    concat_strictly(site);
-  } catch (const Contradiction&) {
-    const auto is_empty = [&](const Value* input) {
-      return std::ranges::count(site.inference[input].shape.value_or(Shape{}), 0) > 0;
-    };
-    if (std::ranges::none_of(site.node.inputs, is_empty)) throw;
-    site.load_check = LoadCheck::kRejects;
-    site.out().shape.reset();
+/// The rank is that of a filled part. An empty part may have a higher one, never a lower.
+std::optional<size_t> joined_rank(Site& site, const Parts& parts, const Parts& filled) {
+  for (const Facts* part : filled) {
+    if (part->rank() == filled.front()->rank()) continue;
+    throw Contradiction{
+        fmt::format("Concat: the ranks {} and {} differ", *filled.front()->rank(), *part->rank())};
   }
+  std::optional<size_t> rank;
+  bool are_all_known = true;
+  for (const Facts* part : parts) {
+    Site::require(!rank || !part->shape || rank == part->rank());
+    if (part->shape) rank = part->rank();
+    are_all_known = are_all_known && part->shape;
+  }
+  if (!rank) return std::nullopt;
+  const int64_t axis = site.integer("axis", 0);
+  const size_t index = site.axis(axis, *rank);
+  const bool is_lowest_possible = index == (axis < 0 ? 0 : *rank - 1);
+  return are_all_known || !filled.empty() || is_lowest_possible ? rank : std::nullopt;
+}
+
+/// The extent along an axis that is not the joined one.
+Dim shared_extent(Site& site, const Parts& parts, const Parts& filled, size_t axis) {
+  std::optional<Dim> shared;
+  for (const Facts* part : filled) {
+    shared = site.same(shared.value_or((*part->shape)[axis]), (*part->shape)[axis]);
+  }
+  Shape extents;
+  for (const Facts* part : parts)
+    extents.push_back(part->shape ? (*part->shape)[axis] : site.unknown());
+  if (!shared && std::ranges::count(extents, extents.front()) == std::ssize(extents))
+    return extents.front();
+  if (!shared) {
+    Dim largest = extents.front();
+    for (const Dim extent : extents) largest = site.dims.max(largest, extent);
+    shared = site.dims.extent(site.shape_level, largest);
+  }
+  // Load-time inference takes a number from any part, and refuses two that differ.
+  std::erase_if(extents, [](Dim dim) { return !dim.constant(); });
+  if (extents.empty() || site.load_check == LoadCheck::kRejects) return *shared;
+  if (std::ranges::count(extents, extents.front()) != std::ssize(extents)) {
+    site.load_check = LoadCheck::kRejects;
+  } else if (shared != extents.front()) {
+    site.load_check = LoadCheck::kMisjudges;
+  }
+  return *shared;
+}
+
+/// onnxruntime does not check the shape of an empty part, and PyTorch exports rely on that. The
+/// other extents are those of the first part that is filled, or else of the first part.
+void join(Site& site, const Parts& parts) {
+  Parts filled;
+  for (const Facts* part : parts) {
+    if (site.out().type == kUndefined) site.out().type = part->type;
+    if (is_filled(site.dims, *part)) filled.push_back(part);
+  }
+  const std::optional<size_t> rank = joined_rank(site, parts, filled);
+  if (!rank) return;
+  const size_t axis = site.axis(site.integer("axis", 0), *rank);
+  Dim total = 0;
+  for (const Facts* part : parts) {
+    total = site.dims.add(total,
+                          part->shape ? (*part->shape)[axis] : site.dims.extent(part->shape_level));
+  }
+  Shape& shape = site.out().shape.emplace();
+  for (size_t i = 0; i < *rank; ++i)
+    shape.push_back(i == axis ? total : shared_extent(site, parts, filled, i));
+}
+
+void concat(Site& site) {
+  Parts parts;
+  for (size_t i = 0; i < site.node.inputs.size(); ++i) parts.push_back(&site.in(i));
+  join(site, parts);
+  std::vector<Dim> contents;
+  for (const Facts* part : parts) {
+    if (!part->contents || contents.size() > kMostTracked) return;
+    contents.insert(contents.end(), part->contents->begin(), part->contents->end());
+  }
+  site.out().contents = std::move(contents);
+}
+
+/// The inputs are the output's scale and zero point, then each part with its own.
+void quantized_concat(Site& site) {
+  site.out().type = site.in(1).type;
+  Parts parts;
+  for (size_t i = 2; i < site.node.inputs.size(); i += 3) parts.push_back(&site.in(i));
+  join(site, parts);
 }
 
 /// The extent of each piece, by the split rules where they have what they need.
 std::vector<Dim> piece_extents(Site& site, Dim extent) {
   const SplitNode node(site.node, site.opset, site.inference);
   const Split op = node.as_split();
-  if (node.is_resolvable() && (extent.constant() || op.split)) {
-    if (!extent.constant() && op.split->values->size() == site.outputs.size()) {
-      return {op.split->values->begin(), op.split->values->end()};
-    }
-    if (const Result<Pieces> pieces = resolve_pieces(op, extent.offset)) {
-      const std::vector<int64_t> sizes = pieces->sizes();
-      return {sizes.begin(), sizes.end()};
-    }
+  const size_t count = site.outputs.size();
+  if (node.is_resolvable() && extent.constant()) {
+    const Result<Pieces> pieces = resolve_pieces(op, extent.offset);
+    Site::require(static_cast<bool>(pieces));
+    const std::vector<int64_t> sizes = pieces->sizes();
+    return {sizes.begin(), sizes.end()};
   }
-  const std::optional<std::vector<Dim>>& sizes = site.in(1).contents;
-  return sizes && sizes->size() == site.outputs.size() ? *sizes : site.unknown(site.outputs.size());
+  if (op.split) {
+    if (op.split->values && op.split->values->size() == count)
+      return {op.split->values->begin(), op.split->values->end()};
+    const std::optional<std::vector<Dim>>& sizes = site.in(1).contents;
+    return sizes && sizes->size() == count ? *sizes : site.unknown(count);
+  }
+  Dims& dims = site.dims;
+  const int64_t parts = std::ssize(site.outputs);
+  if (!op.num_outputs) return Shape(count, dims.div(extent, parts));
+  if (op.num_outputs != parts) return site.unknown(count);
+  Shape sizes(count, dims.ceil_div(extent, parts));
+  sizes.back() = dims.max(dims.sub(extent, dims.mul(sizes.front(), parts - 1)), 0);
+  return sizes;
 }
 
 void split(Site& site) {
   const Facts& input = site.in(0);
+  for (Facts& piece : site.outputs) piece.type = input.type;
   if (!input.shape) return;
   const size_t axis = site.axis(site.integer("axis", 0), input.shape->size());
   const std::vector<Dim> extents = piece_extents(site, (*input.shape)[axis]);
@@ -254,45 +166,26 @@ void split(Site& site) {
   }
 }
 
-void expand(Site& site) {
-  site.out().shape = site.broadcast(site.in(0).shape, site.shape_in(1));
-  fill_contents(site.out(), site.in(0).scalar());
-}
-
-void tile(Site& site) {
-  const std::optional<Shape> repeats = site.shape_in(1);
-  if (!repeats || site.in(0).rank() != repeats->size()) return;
-  Shape& shape = site.out().shape.emplace(*site.in(0).shape);
-  for (size_t i = 0; i < shape.size(); ++i) shape[i] = site.dims.mul(shape[i], (*repeats)[i]);
-  fill_contents(site.out(), site.in(0).scalar());
-}
-
 void pad(Site& site) {
   if (!site.in(0).shape) return;
   Shape shape = *site.in(0).shape;
   site.out().shape = site.unknown(shape.size());
-  std::optional<std::vector<Dim>> pads = site.in(1).contents;
-  if (const Attribute* stored = site.node.find("pads")) {
-    pads.emplace(stored->integers.begin(), stored->integers.end());
-  }
-  std::optional<std::vector<int64_t>> axes = site.list("axes", 3);
+  const std::optional<std::vector<Dim>> pads = site.dims_in("pads", 1);
+  const std::optional<std::vector<size_t>> axes = site.axes(site.list("axes", 3), shape.size());
   if (!axes || !pads) return;
-  if (axes->empty()) {
-    axes->resize(shape.size());
-    std::iota(axes->begin(), axes->end(), 0);
-  }
-  if (pads->size() != 2 * axes->size()) return;
+  site.require_rank(1, 1);
+  Site::require(pads->size() == 2 * axes->size());
   for (size_t i = 0; i < axes->size(); ++i) {
-    Dim& dim = shape[site.axis((*axes)[i], shape.size())];
+    Dim& dim = shape[(*axes)[i]];
     dim = site.dims.add(dim, site.dims.add((*pads)[i], (*pads)[i + axes->size()]));
+    Site::require(!dim.constant() || dim.offset >= 0);
   }
   site.out().shape = shape;
 }
 
 void move_blocks(Site& site) {
-  if (site.in(0).rank() != 4) return;
   Dims& dims = site.dims;
-  const Shape& input = *site.in(0).shape;
+  const Shape input = site.shape_of_rank(0, 4);
   const Dim block = site.integer("blocksize", 1);
   const Dim area = dims.mul(block, block);
   site.out().shape = site.node.op == "DepthToSpace"
@@ -302,26 +195,41 @@ void move_blocks(Site& site) {
                                  dims.div(input[3], block)};
 }
 
+void center_crop_pad(Site& site) {
+  site.require_rank(1, 1);
+  if (!site.in(0).shape) return;
+  Shape shape = *site.in(0).shape;
+  const std::vector<size_t> axes = *site.axes(site.list("axes", 2), shape.size());
+  const Shape sizes = site.shape_in(1).value_or(site.unknown(axes.size()));
+  Site::require(sizes.size() == axes.size());
+  for (size_t i = 0; i < axes.size(); ++i) shape[axes[i]] = sizes[i];
+  site.out().shape = shape;
+}
+
+/// Pack and Unpack, which change the extent of one axis.
+void repack(Site& site) {
+  const bool packs = site.node.op == "Pack";
+  site.set_output(0, site.type("output_type", kUint8), site.in(0).shape);
+  site.require_rank(1, 0);
+  if (!site.out().shape) return;
+  Dim& dim = (*site.out().shape)[site.axis(site.integer("axis", -1), site.out().shape->size())];
+  const std::optional<int64_t> bits = site.node.integer("bits");
+  const int64_t word_bits = site.out().type == kUint32 ? 32 : 8;
+  dim = packs && bits > 0 ? site.dims.ceil_div(site.dims.mul(dim, *bits), word_bits)
+                          : site.extent_in(1);
+}
+
 }  // namespace
 
 void add_layout_rules(RuleTable& table) {
-  table.add({"Constant"}, {constant});
-  table.add({"ConstantOfShape"}, {constant_of_shape, {0}});
-  table.add({"RandomNormal", "RandomUniform"}, {random_of_shape});
-  table.add({"Shape"}, {shape});
-  table.add({"Size"}, {size});
-  table.add({"Range"}, {range, {0, 1, 2}});
-  table.add({"Reshape"}, {reshape, {1}});
-  table.add({"Flatten"}, {flatten});
-  table.add({"Squeeze"}, {squeeze, {1}});
-  table.add({"Unsqueeze"}, {unsqueeze, {1}});
-  table.add({"Transpose"}, {transpose});
-  table.add({"Concat"}, {concat});
-  table.add({"Split"}, {split, {1}});
-  table.add({"Expand"}, {expand, {1}});
-  table.add({"Tile"}, {tile, {1}});
-  table.add({"Pad"}, {pad, {1, 3}});
-  table.add({"DepthToSpace", "SpaceToDepth"}, {move_blocks});
+  table.add({"Transpose"}, since(1), {transpose});
+  table.add({"Concat"}, since(4), {concat});
+  table.add({"Split"}, since(1), {split, {1}});
+  table.add({"Pad"}, since(2), {pad, {1, 3}});
+  table.add({"CenterCropPad"}, since(18), {center_crop_pad, {1}});
+  table.add({"DepthToSpace", "SpaceToDepth"}, since(1), {move_blocks});
+  table.add({"Pack", "Unpack"}, since(29), {repack, {1}});
+  table.add_microsoft({"QLinearConcat"}, {quantized_concat});
 }
 
 }  // namespace cleave::facts

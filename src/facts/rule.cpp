@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "cleave/rules.h"
 
 namespace cleave::facts {
@@ -20,6 +22,25 @@ std::string_view Site::text(std::string_view attribute, std::string_view otherwi
 std::optional<std::vector<int64_t>> Site::list(std::string_view attribute, size_t input) const {
   if (const Attribute* found = node.find(attribute)) return found->integers;
   return has(input) ? inference.integers(node.input(input)) : std::vector<int64_t>{};
+}
+
+std::optional<std::vector<Dim>> Site::dims_in(std::string_view attribute, size_t input) const {
+  const Attribute* found = node.find(attribute);
+  if (!found) return in(input).contents;
+  return std::vector<Dim>(found->integers.begin(), found->integers.end());
+}
+
+std::optional<std::vector<size_t>> Site::axes(std::optional<std::vector<int64_t>> listed,
+                                              size_t rank) const {
+  if (!listed) return std::nullopt;
+  std::vector<size_t> resolved(listed->empty() ? rank : 0);
+  std::iota(resolved.begin(), resolved.end(), 0);
+  for (const int64_t each : *listed) {
+    const Result<size_t> index = resolve_axis(each, rank);
+    require(static_cast<bool>(index));
+    resolved.push_back(*index);
+  }
+  return resolved;
 }
 
 size_t Site::axis(int64_t axis, size_t rank) const {
@@ -47,6 +68,11 @@ std::optional<Shape> Site::shape_in(size_t input) const {
   return rank ? std::optional(unknown(*rank)) : std::nullopt;
 }
 
+Shape Site::shape_of_rank(size_t input, size_t rank) const {
+  require_rank(input, rank);
+  return in(input).shape ? *in(input).shape : unknown(rank);
+}
+
 Dim Site::same(Dim a, Dim b) const {
   if (a.constant() && b.constant() && a != b) {
     throw Contradiction{
@@ -67,5 +93,37 @@ std::optional<Shape> Site::broadcast(const std::optional<Shape>& a,
   }
   return result;
 }
+
+void Site::require_rank(size_t input, size_t lowest, size_t highest) const {
+  const size_t rank = in(input).rank().value_or(lowest);
+  require(rank >= lowest && rank <= highest);
+}
+
+void Site::require_axis(int64_t axis) const {
+  require(!in(0).shape || resolve_axis(axis, in(0).shape->size()));
+}
+
+void Site::misjudged_from(Dim extent) {
+  // It cannot have a number for what the inputs' dimensions decide.
+  if (dims.deciding_names(extent).empty()) load_check = LoadCheck::kMisjudges;
+}
+
+void RuleTable::add(std::string_view domain, Names ops, OpsetRange opsets, const Rule& rule) {
+  for (const std::string_view op : ops) entries_[op].push_back({domain, opsets, rule});
+}
+
+const Rule* RuleTable::find(const Node& node, int64_t opset) const {
+  const auto found = entries_.find(node.op);
+  if (found == entries_.end()) return nullptr;
+  const std::string_view domain = node.is_standard() ? std::string_view() : node.domain;
+  for (const Entry& entry : found->second) {
+    if (entry.domain == domain && opset >= entry.opsets.first && opset <= entry.opsets.last) {
+      return &entry.rule;
+    }
+  }
+  return nullptr;
+}
+
+void same_shape(Site& site) { site.out().shape = site.in(0).shape; }
 
 }  // namespace cleave::facts
