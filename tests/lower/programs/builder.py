@@ -67,6 +67,9 @@ class Builder:
         types = NETWORK_TYPES if self.is_network else TYPES
         self.dtype = np.dtype("float32" if is_old else self.pick(*types))
         self.element = helper.np_dtype_to_tensor_dtype(self.dtype)
+        # Exporters pass lists through Loop and If from opset 11, but onnxruntime, which must load
+        # a network, only does from 14.
+        self.has_list_flow = self.opset >= 14 or not self.is_network
         self.counter = itertools.count()
         self.functions = []
         self.initializers = {}

@@ -11,7 +11,7 @@ from lower.programs import metadata
 from lower.programs.builder import Scope
 from lower.programs.interpreter import InvalidError
 from lower.programs.options import draw_options
-from lower.programs.running import correct_runs
+from lower.programs.running import Loaded, correct_runs
 from lower.programs.sequences import Sequences
 
 FEEDS = 4
@@ -131,13 +131,22 @@ class Generator(Sequences):
                     model.graph.input.append(metadata.describe(name, value, value.shape))
         return model
 
-    def program(self):
+    def draft(self):
+        self.functions.clear()
+        self.initializers.clear()
         main = Scope()
         inputs, feeds = self.inputs(main)
         main, states = self.grow(main, feeds)
         outputs = self.outputs(main, states)
         model = self.model(main, inputs, outputs)
         runs = [(state.maps[1], {v.name: state[v.name] for v in outputs}) for state in states]
+        return model, runs
+
+    def program(self):
+        model, runs = self.draft()
+        # Nothing but onnxruntime says what a network may hold in a branch that is not taken.
+        while self.is_network and Loaded(model).error:
+            model, runs = self.draft()
         is_plain = not self.is_network
         if self.chance(0.5 if self.is_network else 0.25) and (stale := self.stale(model, runs)):
             (model, runs), is_plain = stale, False

@@ -15,8 +15,8 @@ ML = "ai.onnx.ml"
 # Their results are not whole numbers, so the last bits depend on fusion and on alignment.
 ROUNDING = {
     *("AveragePool", "LpPool", "GlobalAveragePool", "Resize", "Upsample", "ReduceMean", "ReduceL2"),
-    *("Softmax", "LogSoftmax", "Tanh", "Sigmoid", "LRN", "LpNormalization", "BatchNormalization"),
-    *("InstanceNormalization", "LayerNormalization", "SkipLayerNormalization", "Normalizer"),
+    *("Softmax", "LogSoftmax", "Tanh", "Sigmoid", "BatchNormalization"),
+    *("InstanceNormalization", "LayerNormalization", "SkipLayerNormalization"),
     *("Gelu", "FastGelu", "QuickGelu", "BiasGelu", "HannWindow", "GRU"),
 }
 

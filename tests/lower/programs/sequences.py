@@ -73,8 +73,9 @@ class Sequences(Tensors):
         return self.emit(scope, "SplitToSequence", x, *split, axis=axis, keepdims=keepdims)
 
     def edit(self, scope, items):
-        kinds = ["append"] * 5 + ["prepend", "insert", "erase", "overwrite", "pop if any"]
-        if scope.depth < 3:
+        kinds = ["append"] * 5 + ["prepend", "insert", "erase", "overwrite"]
+        kinds += ["pop if any"] * self.has_list_flow
+        if scope.depth < 3 and self.has_list_flow:
             kinds += ["if", "if", "loop", "loop"]
         kind = self.random.choice(kinds)
         if kind in ("append", "prepend", "insert"):
@@ -190,9 +191,11 @@ class Sequences(Tensors):
         inputs = [self.parameter(first if operand == items else operand) for operand in operands]
         inner.tensors += inputs
         outputs = [self.tensor(self.fill(inner, 1)) for _ in range(self.random.randint(1, 2))]
-        return self.emit_many(
-            scope, "SequenceMap", operands, len(outputs), body=self.graph(inner, inputs, outputs)
-        )
+        body = self.graph(inner, inputs, outputs)
+        if self.is_network:  # onnxruntime needs the types.
+            for port in (*body.input, *body.output):
+                port.type.tensor_type.elem_type = self.element
+        return self.emit_many(scope, "SequenceMap", operands, len(outputs), body=body)
 
     def scan(self, scope, items):
         """Adds up the leading extents of some elements of a captured sequence."""
@@ -285,7 +288,7 @@ class Sequences(Tensors):
             self.tensor_statement(scope)
         elif self.is_network and self.chance(0.2):
             self.cut_network(scope)
-        elif self.is_network and scope.depth < 2 and self.chance(0.08):
+        elif self.is_network and self.has_list_flow and scope.depth < 2 and self.chance(0.1):
             scope.tensors += self.each_chunk(scope)
         else:
             self.list_statement(scope)
@@ -295,7 +298,7 @@ class Sequences(Tensors):
             return scope.lists.append(self.new_list(scope))
         items = self.recent(scope.lists)
         kinds = ["edit", "edit", "at", "at", "concat", "concat", "length"]
-        if scope.depth < 2:
+        if scope.depth < 2 and self.has_list_flow:
             kinds += ["loop", "build", "build", "call", "scan"]
             kinds += ["map"] * (self.opset >= 17) + ["optional"] * (self.opset >= 16)
         kind = self.random.choice(kinds)
