@@ -97,7 +97,8 @@ List sublist(Builder& b, const Joined& list, Value* start, Value* end) {
 void check_type(ElementType list, ElementType element) {
   if (list == element || list == ElementType::kUndefined || element == ElementType::kUndefined)
     return;
-  throw CertainFailure(
+  // Runtimes check types as they load a model, so it does not matter whether this node runs.
+  throw Refusal(
       {"sequence.mixed-types",
        fmt::format("a {} tensor goes into a sequence of {}", name_of(element), name_of(list)),
        "the elements of a sequence share one type",
