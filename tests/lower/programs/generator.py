@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 
-from lower.harness import nodes_of
 from lower.programs import metadata
 from lower.programs.builder import Scope
+from lower.programs.graphs import nodes_of
 from lower.programs.interpreter import InvalidError
 from lower.programs.options import draw_options
 from lower.programs.running import Loaded, correct_runs

@@ -4,7 +4,7 @@ import copy
 
 from onnx import helper
 
-from lower.harness import graphs_of
+from lower.programs.graphs import all_graphs
 
 
 def describe(name, value, shape):
@@ -22,10 +22,6 @@ def distorted(random, shape, fault):
     if fault == "ranks":
         return random.choice([shape[1:], (1, *shape), (*shape, 2), [None] * (len(shape) + 1)])
     return shape
-
-
-def all_graphs(model):
-    return [graph for root in (model.graph, *model.functions) for graph in graphs_of(root)]
 
 
 def inner_ports(model, graph):

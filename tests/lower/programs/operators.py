@@ -223,8 +223,9 @@ class Operators(Builder):
         k = self.random.randint(1, max(shape[axis], 1))
         if self.opset < 10:
             return self.emit_many(scope, "TopK", [x], 2, axis=axis, k=k)[0]
-        k = self.vector(scope, self.pick(k, k, k, self.number(scope)))
-        return self.emit_many(scope, "TopK", [x, k], 2, axis=axis)[0]
+        if self.chance(0.25):
+            k = self.emit(scope, "Add", self.number(scope), self.constant(scope, 1))
+        return self.emit_many(scope, "TopK", [x, self.vector(scope, k)], 2, axis=axis)[0]
 
     def select(self, scope, x, shape):
         def is_small(values):

@@ -2,13 +2,53 @@
 
 import copy
 
+import numpy as np
 import onnx
 
-from lower.harness import assert_same, flatten, ops_of
+from lower.programs.graphs import ops_of
 from lower.programs.kernels import RUNTIME_ERRORS, Level, session
 from lower.programs.operators import ROUNDING
 
 TOLERANCE = 2e-3
+
+
+def flatten(values, ports):
+    """Spells lists as --flatten-io does. None is an absent optional."""
+    by_name = {port.name: port for port in ports}
+    flat = {}
+    for name, value in values.items():
+        if f"{name}.present" in by_name:
+            flat[f"{name}.present"] = np.array(value is not None)
+            value = value or []
+        if name in by_name or not isinstance(value, list):
+            flat[name] = value
+        elif f"{name}.data" in by_name:
+            data, shapes = (
+                by_name[f"{name}.{part}"].type.tensor_type for part in ("data", "shapes")
+            )
+            nothing = np.empty(0, onnx.helper.tensor_dtype_to_np_dtype(data.elem_type))
+            flat[f"{name}.data"] = np.concatenate([nothing, *(item.ravel() for item in value)])
+            rank = max((item.ndim for item in value), default=shapes.shape.dim[1].dim_value)
+            rows = [item.shape + (-1,) * (rank - item.ndim) for item in value]
+            flat[f"{name}.shapes"] = np.array(rows, np.int64).reshape(len(value), rank)
+        else:
+            flat.update({f"{name}.{index}": item for index, item in enumerate(value)})
+    return flat
+
+
+def assert_same(got, want, label="", tolerance=0):
+    if isinstance(want, list):
+        for index, pair in enumerate(zip(got, want, strict=True)):
+            assert_same(*pair, f"{label}[{index}]", tolerance)
+        return
+    want = np.asarray(want)
+    assert (got.dtype, got.shape) == (want.dtype, want.shape), f"{label}: {got!r} for {want!r}"
+    if tolerance and want.dtype.kind == "f":
+        np.testing.assert_allclose(got, want, tolerance, tolerance, err_msg=label)
+    elif want.dtype == object:
+        assert got.tolist() == want.tolist(), label
+    else:
+        assert got.tobytes() == want.tobytes(), f"{label}: {got!r} for {want!r}"
 
 
 class Loaded:

@@ -3,9 +3,9 @@
 import copy
 import dataclasses
 
-from lower.harness import nodes_of
+from lower.programs.graphs import all_graphs, nodes_of
 from lower.programs.judge import Judge
-from lower.programs.metadata import all_graphs, tensor_type_of
+from lower.programs.metadata import tensor_type_of
 from lower.programs.running import correct_runs
 
 
