@@ -142,9 +142,7 @@ std::optional<Numbers> Document::read_numbers(const StoredTensor& tensor) const 
 Message Document::encode(const Relocations& relocations) const {
   if (file_) file_->read_ahead();
   if (is_changed_ || !relocations.empty()) return write_model(model_, relocations);
-  Message unchanged;
-  unchanged.add_encoded(bytes_);
-  return unchanged;
+  return Message::verbatim(bytes_);
 }
 
 std::string Document::joined(const Message& message) const {

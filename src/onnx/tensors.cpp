@@ -123,15 +123,14 @@ Message write_made_tensor(const StoredTensor& tensor) {
 Message write_sparse_tensor(const StoredTensor& tensor, const std::string& name,
                             const Relocations& relocations) {
   const StoredTensor& indices = *tensor.sparse_parts[1];
-  Message message;
-  message.add_message(sparse_field::kValues,
-                      write_tensor(*tensor.sparse_parts[0], name, relocations));
-  message.add_message(sparse_field::kIndices, write_tensor(indices, indices.name, relocations));
   OpaqueFields kept;
   for (FieldReader field(tensor.encoded); field.next();) {
     if (field.number() >= sparse_field::kDims) field.keep_in(kept);
   }
-  message.add_encoded(kept);
+  Message message(kept);
+  message.add_message(sparse_field::kValues,
+                      write_tensor(*tensor.sparse_parts[0], name, relocations));
+  message.add_message(sparse_field::kIndices, write_tensor(indices, indices.name, relocations));
   return message;
 }
 
@@ -265,18 +264,13 @@ Message write_tensor(const StoredTensor& tensor, const std::string& name,
   const auto moved = relocations.find(&tensor);
   const bool is_moved = moved != relocations.end();
   const bool is_renamed = name != tensor.name;
-  Message message;
-  if (!is_moved && !is_renamed) {
-    message.add_encoded(tensor.encoded);
-    return message;
-  }
   OpaqueFields kept;
   for (FieldReader field(tensor.encoded); field.next();) {
     const bool is_replaced = (is_moved && field.number() == tensor_field::kExternal) ||
                              (is_renamed && field.number() == tensor_field::kName);
     if (!is_replaced) field.keep_in(kept);
   }
-  message.add_encoded(kept);
+  Message message(kept);
   if (is_renamed) message.add_text(tensor_field::kName, name);
   if (is_moved) {
     add_entry(message, "location", moved->second.location);

@@ -68,10 +68,9 @@ Message write_tensor_type(const StoredType& type) {
   if (type.shape) {
     Message shape;
     for (const StoredDim& dim : *type.shape) {
-      Message entry;
+      Message entry(dim.opaque);
       if (dim.value) entry.add_integer(dim_field::kValue, *dim.value);
       if (!dim.name.empty()) entry.add_text(dim_field::kName, dim.name);
-      entry.add_encoded(dim.opaque);
       shape.add_message(kContentField, entry);
     }
     tensor.add_message(tensor_type_field::kShape, shape);

@@ -14,6 +14,13 @@ void expect(bool holds) {
   if (!holds) throw protozero::unknown_pbf_wire_type_exception();
 }
 
+/// Extends the view, if `next` starts where it ends.
+bool join(std::string_view& view, std::string_view next) {
+  if (view.data() + view.size() != next.data()) return false;
+  view = {view.data(), view.size() + next.size()};
+  return true;
+}
+
 }  // namespace
 
 bool FieldReader::next() {
@@ -63,14 +70,45 @@ size_t FieldReader::count_integers() const {
 }
 
 void FieldReader::keep_in(OpaqueFields& fields) const {
-  if (!fields.empty() && fields.back().data() + fields.back().size() == whole_.data()) {
-    fields.back() = {fields.back().data(), fields.back().size() + whole_.size()};
-  } else {
-    fields.push_back(whole_);
+  if (fields.empty() || !join(fields.back(), whole_)) fields.push_back(whole_);
+}
+
+Message::Message(const OpaqueFields& kept) {
+  for (const std::string_view fields : kept) {
+    borrowed_size_ += fields.size();
+    for (FieldReader field(fields); field.next();) {
+      const bool is_repeated = !kept_.empty() && kept_.back().number == field.number();
+      if (is_repeated && join(kept_.back().bytes, field.whole())) continue;
+      kept_.push_back({field.number(), field.whole()});
+    }
+  }
+  if (!std::ranges::is_sorted(kept_, {}, &Kept::number)) {
+    std::ranges::stable_sort(kept_, {}, &Kept::number);
+  }
+  std::ranges::reverse(kept_);
+}
+
+Message Message::verbatim(std::string_view encoded) {
+  Message message;
+  message.borrow(encoded);
+  message.borrowed_size_ = encoded.size();
+  return message;
+}
+
+void Message::borrow(std::string_view bytes) {
+  const bool follows_borrowed = !borrowed_.empty() && borrowed_.back().position == owned_.size();
+  if (follows_borrowed && join(borrowed_.back().bytes, bytes)) return;
+  borrowed_.push_back({owned_.size(), bytes});
+}
+
+void Message::place_kept_up_to(uint32_t field) {
+  for (; !kept_.empty() && kept_.back().number <= field; kept_.pop_back()) {
+    borrow(kept_.back().bytes);
   }
 }
 
 void Message::add_header(uint32_t field, WireType type, uint64_t value) {
+  place_kept_up_to(field);
   protozero::add_varint_to_buffer(&owned_, field << 3U | static_cast<uint32_t>(type));
   protozero::add_varint_to_buffer(&owned_, value);
 }
@@ -80,6 +118,7 @@ void Message::add_integer(uint32_t field, int64_t value) {
 }
 
 void Message::add_real(uint32_t field, float value) {
+  place_kept_up_to(field);
   protozero::pbf_writer(owned_).add_float(field, value);
 }
 
@@ -95,15 +134,9 @@ void Message::add_message(uint32_t field, const Message& message) {
   }
   borrowed_size_ += message.borrowed_size_;
   owned_ += message.owned_;
-}
-
-void Message::add_encoded(std::string_view fields) {
-  borrowed_.push_back({owned_.size(), fields});
-  borrowed_size_ += fields.size();
-}
-
-void Message::add_encoded(const OpaqueFields& fields) {
-  for (const std::string_view range : fields) add_encoded(range);
+  for (auto kept = message.kept_.rbegin(); kept != message.kept_.rend(); ++kept) {
+    borrow(kept->bytes);
+  }
 }
 
 std::vector<std::string_view> Message::chunks() const {
@@ -116,6 +149,7 @@ std::vector<std::string_view> Message::chunks() const {
     position = range.position;
   }
   chunks.push_back(owned.substr(position));
+  for (auto kept = kept_.rbegin(); kept != kept_.rend(); ++kept) chunks.push_back(kept->bytes);
   return chunks;
 }
 

@@ -23,6 +23,7 @@ class FieldReader {
   bool next();
   uint32_t number() const { return number_; }
   size_t size() const { return whole_.size(); }
+  std::string_view whole() const { return whole_; }
   int64_t integer() const;
   std::string_view bytes() const;
   /// The bytes of one fixed-width number, or of a packed list of them.
@@ -42,16 +43,22 @@ class FieldReader {
   std::string_view whole_;
 };
 
-/// A message under construction. Encoded fields are borrowed, unread, and must outlive it.
+/// A message under construction. Some engines recognise a model only if its fields are in their
+/// numbers' order, so add them in that order.
 class Message {
  public:
+  Message() = default;
+  /// These fields fall into place among the added ones. They are borrowed, and only their headers
+  /// are read.
+  explicit Message(const OpaqueFields& kept);
+  /// Borrows a whole message, in whatever order it is.
+  static Message verbatim(std::string_view encoded);
+
   void add_integer(uint32_t field, int64_t value);
   void add_real(uint32_t field, float value);
   /// Copies the text.
   void add_text(uint32_t field, std::string_view text);
   void add_message(uint32_t field, const Message& message);
-  void add_encoded(std::string_view fields);
-  void add_encoded(const OpaqueFields& fields);
 
   size_t size() const { return owned_.size() + borrowed_size_; }
   /// The encoding, in order. The views last until the message changes.
@@ -63,11 +70,20 @@ class Message {
     std::string_view bytes;
   };
 
+  /// Adjacent fields of one number.
+  struct Kept {
+    uint32_t number;
+    std::string_view bytes;
+  };
+
+  void borrow(std::string_view bytes);
+  void place_kept_up_to(uint32_t field);
   void add_header(uint32_t field, protozero::pbf_wire_type type, uint64_t value);
 
   std::string owned_;
   std::vector<Borrowed> borrowed_;
-  size_t borrowed_size_ = 0;
+  std::vector<Kept> kept_;    // Those that are not placed yet; the next is last.
+  size_t borrowed_size_ = 0;  // Of both.
 };
 
 }  // namespace cleave::onnx

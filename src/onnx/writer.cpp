@@ -22,14 +22,13 @@ uint32_t field_for(const StoredTensor& tensor, Kind kind) {
 
 void add_ports(Message& graph, uint32_t field, const std::vector<Port>& ports) {
   for (const auto& [value, declaration] : ports) {
-    Message message;
+    Message message(declaration->opaque);
     message.add_text(value_info_field::kName, value->name);
     if (!declaration->encoded_type.empty()) {
       message.add_text(value_info_field::kType, declaration->encoded_type);
     } else if (declaration->type.is_tensor()) {
       message.add_message(value_info_field::kType, write_tensor_type(declaration->type));
     }
-    message.add_encoded(declaration->opaque);
     graph.add_message(field, message);
   }
 }
@@ -39,26 +38,20 @@ class Writer {
   explicit Writer(const Relocations& relocations) : relocations_(relocations) {}
 
   Message write(const Graph& graph) const {
-    Message message;
-    message.add_encoded(graph.opaque);
+    Message message(graph.opaque);
     for (const Node* node : graph.nodes) message.add_message(graph_field::kNode, write(*node));
     add_unless_empty(message, graph_field::kName, graph.name);
-    for (const Initializer& initializer : graph.initializers) {
-      const StoredTensor& tensor = *initializer.value->initializer;
-      message.add_message(
-          tensor.sparse_parts.empty() ? graph_field::kInitializer : graph_field::kSparseInitializer,
-          write_tensor(tensor, initializer.value->name, relocations_));
-    }
+    add_initializers(message, graph_field::kInitializer, graph);
     add_ports(message, graph_field::kInput, graph.inputs);
     add_ports(message, graph_field::kOutput, graph.outputs);
     add_ports(message, graph_field::kValueInfo, graph.annotations);
+    add_initializers(message, graph_field::kSparseInitializer, graph);
     return message;
   }
 
   /// A function's name, inputs and outputs never change, so they are among its opaque fields.
   Message write(const Function& function) const {
-    Message message;
-    message.add_encoded(function.body->opaque);
+    Message message(function.body->opaque);
     for (const Node* node : function.body->nodes) {
       message.add_message(function_field::kNode, write(*node));
     }
@@ -70,14 +63,21 @@ class Writer {
   }
 
  private:
+  void add_initializers(Message& message, uint32_t field, const Graph& graph) const {
+    for (const Initializer& initializer : graph.initializers) {
+      const StoredTensor& tensor = *initializer.value->initializer;
+      if (tensor.sparse_parts.empty() != (field == graph_field::kInitializer)) continue;
+      message.add_message(field, write_tensor(tensor, initializer.value->name, relocations_));
+    }
+  }
+
   Message write(const Node& node) const {
-    Message message;
+    Message message(node.opaque);
     const auto add_names = [&](uint32_t field, const std::vector<Value*>& values) {
       for (const Value* value : values) {
         message.add_text(field, value ? std::string_view(value->name) : "");
       }
     };
-    message.add_encoded(node.opaque);
     add_names(node_field::kInput, node.inputs);
     add_names(node_field::kOutput, node.outputs);
     add_unless_empty(message, node_field::kName, node.name);
@@ -91,7 +91,7 @@ class Writer {
   }
 
   Message write(const Attribute& attribute) const {
-    Message message;
+    Message message(attribute.opaque);
     message.add_text(attribute_field::kName, attribute.name);
     for (const StoredTensor* tensor : attribute.tensors) {
       message.add_message(field_for(*tensor, attribute.kind),
@@ -102,10 +102,7 @@ class Writer {
           attribute.kind == Kind::kGraphs ? attribute_field::kGraphs : attribute_field::kGraph,
           write(*graph));
     }
-    if (!attribute.opaque.empty()) {
-      message.add_encoded(attribute.opaque);
-      return message;
-    }
+    if (!attribute.opaque.empty()) return message;
     if (attribute.kind == Kind::kInt) message.add_integer(attribute_field::kInt, attribute.integer);
     if (attribute.kind == Kind::kFloat)
       message.add_real(attribute_field::kFloat, attribute.reals[0]);
@@ -123,8 +120,8 @@ class Writer {
 
 Message write_model(const Model& model, const Relocations& relocations) {
   const Writer writer(relocations);
-  Message message;
-  message.add_encoded(model.opaque);
+  Message message(model.opaque);
+  message.add_message(model_field::kGraph, writer.write(*model.graph));
   for (const auto& [domain, version] : model.added_opsets) {
     Message opset;
     opset.add_text(opset_field::kDomain, domain);
@@ -134,8 +131,6 @@ Message write_model(const Model& model, const Relocations& relocations) {
   for (const Function& function : model.functions) {
     message.add_message(model_field::kFunction, writer.write(function));
   }
-  // Last, so that a file cut short anywhere fails to parse.
-  message.add_message(model_field::kGraph, writer.write(*model.graph));
   return message;
 }
 

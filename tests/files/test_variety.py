@@ -20,6 +20,7 @@ from files.support import (
     save,
     save_with_weights,
     varint,
+    weights,
 )
 from lower.harness import ops_of, parse
 
@@ -210,6 +211,29 @@ def test_metadata_and_unknown_fields_are_kept(lowered):
     for both in (model, result):
         del both.graph.node[:-1], both.graph.initializer[:-1]
     assert result.SerializeToString() == model.SerializeToString()
+
+
+def test_fields_are_written_in_their_numbers_order(tmp_path):
+    """As protobuf itself writes them; OpenVINO recognises no other order."""
+    model = sample()
+    graph = model.graph
+    graph.node[-1].op_type = "Gemm"
+    graph.node[-1].attribute.append(helper.make_attribute("alpha", 1.0, doc_string="scale"))
+    values, indices = (numpy_helper.from_array(np.array([0]), name) for name in ("sparse", ""))
+    graph.sparse_initializer.append(helper.make_sparse_tensor(values, indices, [3]))
+    graph.initializer.append(numpy_helper.from_array(weights(), "last of all"))
+    model.functions.append(helper.make_function("f", "f", ["a"], ["b"], [], model.opset_import))
+    model.functions[0].node.append(helper.make_node("Neg", ["a"], ["b"], doc_string="negates"))
+    for part in (model, graph, graph.node[-1], graph.input[0], *graph.initializer):
+        part.doc_string = "about it"
+        part.metadata_props.add(key="key", value="value")
+    save(make_external(graph.initializer[1], location="w.bin"), tmp_path / "in" / "w.bin")
+    version = field(1, model.ir_version)
+    model.ClearField("ir_version")
+    source = save(model.SerializeToString() + version, tmp_path / "in" / "model.onnx")
+    lower(source, tmp_path / "out.onnx")
+    written = (tmp_path / "out.onnx").read_bytes()
+    assert written == onnx.load_model_from_string(written).SerializeToString()
 
 
 def test_model_without_sequences_is_saved_byte_for_byte(lowered):
