@@ -103,13 +103,15 @@ def test_a_failed_allocation_is_an_error_and_passes(copies_that_fit):
     assert printed == ["right", "webgpu.out-of-memory", "right"]
 
 
-def test_a_forked_child_opens_its_own_device():
+def test_a_forked_child_opens_its_own_device_and_exits():
     script = """
+        import signal
         attempt("webgpu")
         if os.fork() == 0:
             attempt("webgpu")
-            os._exit(0)
-        os.wait()
+            signal.alarm(50)  # Ends a child that hangs in its exit.
+            raise SystemExit
+        assert os.wait()[1] == 0
         attempt("webgpu")
     """
     assert printed_by(script) == ["right"] * 3
