@@ -3,11 +3,46 @@
 #include <fmt/color.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <charconv>
 #include <cstdlib>
 
+#include "base/text.h"
 #include "cleave/report.h"
 
 namespace cleave::cli {
+
+std::optional<int64_t> parse_decimal(std::string_view text) {
+  int64_t number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return text == std::to_string(number) ? std::optional(number) : std::nullopt;
+}
+
+CLI::Validator decimal() {
+  return {[](const std::string& text) {
+            return parse_decimal(text) ? "" : "expected a decimal number without leading zeros";
+          },
+          ""};
+}
+
+CLI::Option* add_numbers(CLI::App& command, const std::string& flag, std::vector<int64_t>& numbers,
+                         const std::string& help) {
+  // CLI11's own lists drop empty items.
+  const auto store = [flag, &numbers](const std::string& text) {
+    for (size_t start = 0, end = 0; start <= text.size(); start = end + 1) {
+      end = std::min(text.find(',', start), text.size());
+      const std::optional<int64_t> number = parse_decimal(text.substr(start, end - start));
+      if (!number) {
+        throw CLI::ValidationError(
+            flag, fmt::format("expected decimal numbers without leading zeros and with a comma "
+                              "between each two, such as 6,3, not '{}'",
+                              printable(text)));
+      }
+      numbers.push_back(*number);
+    }
+  };
+  return command.add_option_function<std::string>(flag, store, help)->type_name("N,...");
+}
 
 bool wants_colour(FILE* stream) {
   const char* no_colour = std::getenv("NO_COLOR");

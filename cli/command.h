@@ -2,8 +2,10 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "cleave/diagnostic.h"
 
@@ -19,6 +21,15 @@ void add_lower_commands(CLI::App& app, Exit& exit);
 void add_verify_command(CLI::App& app, Exit& exit);
 void add_kernel_command(CLI::App& app, Exit& exit);
 void add_targets_command(CLI::App& app);
+
+/// Passes a whole number in decimal. CLI11 alone would read 010 as octal, nothing as 0, and too
+/// long a number as the largest one.
+CLI::Validator decimal();
+/// Adds an option that takes such numbers, with a comma between each two.
+CLI::Option* add_numbers(CLI::App& command, const std::string& flag, std::vector<int64_t>& numbers,
+                         const std::string& help);
+/// The number, if the text is one that `decimal` passes.
+std::optional<int64_t> parse_decimal(std::string_view text);
 
 /// Whether the stream is a terminal and NO_COLOR is not set.
 bool wants_colour(FILE* stream);

@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include <cerrno>
-#include <cstdlib>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -102,37 +101,27 @@ Exit run(const Arguments& arguments) {
 void add_kernel_command(CLI::App& app, Exit& exit) {
   const auto arguments = std::make_shared<Arguments>();
   webgpu::PackageRequest& request = arguments->request;
-  // CLI11 would read 010 as octal, and a longer number as the largest one.
-  const CLI::Validator decimal(
-      [](const std::string& text) {
-        return text == std::to_string(std::strtoll(text.c_str(), nullptr, 10))
-                   ? ""
-                   : "expected a decimal number without leading zeros";
-      },
-      "");
   CLI::App& command = *app.add_subcommand("kernel", "Write one split as a WebGPU kernel package");
-  command.add_option("--shape", request.shape, "The input's extents")
-      ->delimiter(',')
-      ->check(decimal)
-      ->required();
+  add_numbers(command, "--shape", request.shape, "The input's extents")->required();
   command.add_option("--dtype", arguments->dtype, "The element type, by its NumPy name")
       ->check(CLI::IsMember(fixed_width_types()).description(""))
       ->required();
-  command.add_option("--axis", arguments->axis, "The axis to cut")->capture_default_str();
+  command.add_option("--axis", arguments->axis, "The axis to cut")
+      ->check(decimal())
+      ->capture_default_str();
   CLI::App& cuts = *command.add_option_group("Cuts")->require_option(1);
-  cuts.add_option("--sizes", arguments->sizes, "The size of each piece")
-      ->delimiter(',')
-      ->check(decimal);
+  add_numbers(cuts, "--sizes", arguments->sizes, "The size of each piece");
   cuts.add_option("--num-outputs", arguments->num_outputs, "Equal pieces; the last may be short")
-      ->check(decimal);
+      ->check(decimal());
   cuts.add_option("--chunk", arguments->chunk, "Pieces of this size, as SplitToSequence cuts them")
-      ->check(decimal);
+      ->check(decimal());
   command.add_flag("--separate-outputs", request.separate_outputs,
                    "Give each piece its own buffer");
   command
       .add_option("--max-buffer-size", request.limits.buffer_bytes,
                   "The device's maxBufferSize, for a larger tensor")
       ->capture_default_str()
+      ->check(decimal())
       ->check(CLI::Range(request.limits.buffer_bytes, uint64_t{4} << 30U));
   command.add_option("-o,--output", arguments->folder, "A new or empty folder")->required();
   command.footer(

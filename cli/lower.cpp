@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <charconv>
 #include <memory>
 
 #include "command.h"
@@ -28,14 +27,12 @@ void add_assignments(CLI::App& command, const std::string& flag,
   const auto store = [flag, &numbers](const std::vector<std::string>& assignments) {
     for (const std::string& text : assignments) {
       const size_t sign = text.rfind('=');
-      const char* end = text.data() + text.size();
-      int64_t number = 0;
-      const auto parsed = std::from_chars(text.data() + sign + 1, end, number);
-      if (sign == std::string::npos || parsed.ec != std::errc() || parsed.ptr != end) {
+      const std::optional<int64_t> number = parse_decimal(text.substr(sign + 1));
+      if (sign == std::string::npos || sign == 0 || !number) {
         throw CLI::ValidationError(flag,
                                    fmt::format("expected NAME=N, such as batch=1, not '{}'", text));
       }
-      if (numbers.try_emplace(text.substr(0, sign), number).first->second != number) {
+      if (numbers.try_emplace(text.substr(0, sign), *number).first->second != number) {
         throw CLI::ValidationError(flag,
                                    fmt::format("'{}' is given two values", text.substr(0, sign)));
       }
@@ -65,6 +62,7 @@ void add_options(CLI::App& command, Arguments& arguments) {
       ->check(CLI::IsMember({"spec", "onnxruntime"}))
       ->option_text("spec|onnxruntime");
   command.add_option("--max-unroll", options.max_unroll, "The most trips to unroll for a target")
+      ->check(decimal())
       ->type_name("N")
       ->capture_default_str();
   command.add_flag("--json", arguments.as_json, "Print the report as JSON");

@@ -71,6 +71,10 @@ def test_help_has_examples(command):
     [
         (["--target", "opnvino"], "'openvino'"),
         (["--dim", "batch"], "NAME=N"),
+        (["--dim", "=5"], "NAME=N"),
+        (["--length", "past="], "NAME=N"),
+        (["--max-unroll", ""], "decimal number"),
+        (["--max-unroll", "010"], "decimal number"),
         (["--dim", "n=5", "--dim", "n=6"], "two values"),
         (["--keepdims", "1"], "spec"),
         (["--atol", "1"], "--verify"),

@@ -52,6 +52,13 @@ def test_separate_outputs_start_buffers_of_their_own(tmp_path):
         ("--shape 6 --dtype float32 --sizes 2,3", "split.sum-mismatch"),
         ("--shape 6 --dtype float32 --axis 1 --chunk 2", "split.bad-axis"),
         ("--shape 6 --dtype float32 --chunk 0", "split.bad-chunk-size"),
+        *(
+            (f"--shape {shape} --dtype float32 --chunk 2", "with a comma between")
+            for shape in ("6,,3", "6,3,", ",6", ",", "[6,3]", "6,03", "6x3", "9" * 20)
+        ),
+        ("--shape 6 --dtype float32 --sizes 3,,3", "with a comma between"),
+        ("--shape 6 --shape 3 --dtype float32 --chunk 2", "--shape"),
+        ("--shape 6,3 --dtype float32 --axis 01 --chunk 2", "decimal number"),
         ("--shape 6 --dtype string --chunk 2", "bfloat16"),
         ("--shape 6 --dtype float32", "--num-outputs"),
         ("--shape 6 --dtype float32 --chunk 2 --sizes 6", "--num-outputs"),
