@@ -23,3 +23,14 @@ cleave_test_example(lower "No sequence remains.\nSame results"
 if(TARGET cleave::webgpu)
   cleave_test_example(webgpu "alpha: 13 23 on .*\nalpha will be at byte [1-9]")
 endif()
+
+function(cleave_test_link_order first second)
+  set(name ${first}_before_${second})
+  add_executable(${name} both_wings.cpp)
+  cleave_configure(${name})
+  target_link_libraries(${name} PRIVATE cleave::${first} cleave::${second})
+  add_test(NAME ${name} COMMAND ${name} ${PROJECT_SOURCE_DIR}/examples/recurrent.onnx)
+endfunction()
+
+cleave_test_link_order(cpu lower)
+cleave_test_link_order(lower cpu)
