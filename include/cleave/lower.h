@@ -1,6 +1,7 @@
 // The rewriter: turns an ONNX model into one without sequences that gives the same results.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -29,16 +30,22 @@ struct LowerOptions {
   std::map<std::string, int64_t> dims{};     ///< Extents for symbolic dimensions of the inputs.
   Keepdims keepdims = Keepdims::kByProducer;
   int64_t max_unroll = 256;  ///< The most trips of a loop that is unrolled to meet the target.
+  /// If the input's files have up to this many bytes together, they are read at once, and the
+  /// result no longer depends on them.
+  size_t held_bytes = 0;
+  /// Called often while the model is read and lowered. Like a Progress, it may throw to stop.
+  std::function<void()> heartbeat{};
 };
 
-/// Told how much of a long job is done.
+/// Told how much of a long job is done. What it throws reaches the caller, and nothing is written.
 using Progress = std::function<void(int64_t done, int64_t total)>;
 
 namespace onnx {
 class Document;
 }
 
-/// A lowered model. Its weights are still in the input, which must not change while it lives.
+/// A lowered model. Large weights stay in the input's files until they are needed. If one of those
+/// has changed by then, the code is "file.changed".
 class Lowered {
  public:
   Lowered(std::shared_ptr<const onnx::Document> document, Report report)
@@ -51,6 +58,7 @@ class Lowered {
   /// path is in another folder. `progress` counts bytes.
   Status save(const std::filesystem::path& path, const Progress& progress = {}) const;
   /// The model's bytes. External weights keep the locations that they have in the input.
+  /// Throws a std::exception if it needs a file that has changed.
   std::string serialize() const;
 
  private:

@@ -5,10 +5,12 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 
+#include "base/refusal.h"
 #include "cleave/lower.h"
 #include "cleave/verify.h"
 #include "error.h"
 #include "gil.h"
+#include "interrupts.h"
 #include "onnx/document.h"
 #include "verify.h"
 
@@ -17,23 +19,43 @@ namespace {
 
 namespace nb = nanobind;
 
-Lowered from_file(const std::filesystem::path& path, const LowerOptions& options) {
+Lowered from_file(const std::filesystem::path& path, LowerOptions options) {
+  options.heartbeat = Interrupts();
   return unwrap(without_gil([&] { return lower_file(path, options); }));
 }
 
-Lowered from_bytes(const nb::bytes& bytes, const LowerOptions& options) {
+Lowered from_bytes(const nb::bytes& bytes, LowerOptions options) {
+  options.heartbeat = Interrupts();
   const std::string_view view(bytes.c_str(), bytes.size());
   return unwrap(without_gil([&] { return lower_bytes(view, options); }));
 }
 
 void save(const Lowered& lowered, const std::filesystem::path& path) {
-  unwrap(without_gil([&] { return lowered.save(path); }));
+  const Progress progress = Interrupts();
+  unwrap(without_gil([&] { return lowered.save(path, progress); }));
 }
 
-nb::bytes serialize(const Lowered& lowered, bool is_rooted) {
-  const std::string bytes = without_gil(
-      [&] { return is_rooted ? lowered.document().serialize_rooted() : lowered.serialize(); });
+nb::bytes fetch(const auto& read) {
+  const std::string bytes =
+      unwrap(without_gil([&] { return catch_refusal<Result<std::string>>({}, read); }));
   return nb::bytes(bytes.data(), bytes.size());
+}
+
+nb::bytes serialize(const Lowered& lowered) {
+  return fetch([&] { return lowered.serialize(); });
+}
+
+bool has_external_weights(const Lowered& lowered) {
+  return !onnx::external_tensors(lowered.document().model()).empty();
+}
+
+/// The contents of one of the model's external tensors, which is given as a TensorProto.
+nb::bytes read_external(const Lowered& lowered, const nb::bytes& tensor) {
+  const std::string_view encoded(tensor.c_str(), tensor.size());
+  return fetch([&] {
+    ir::Model owner;
+    return lowered.document().read_external(*onnx::read_tensor(owner, encoded));
+  });
 }
 
 /// As JSON and as text.
@@ -59,12 +81,15 @@ NB_MODULE(_rewriter, module) {
       .def_rw("lengths", &LowerOptions::lengths)
       .def_rw("dims", &LowerOptions::dims)
       .def_rw("keepdims", &LowerOptions::keepdims)
-      .def_rw("max_unroll", &LowerOptions::max_unroll);
+      .def_rw("max_unroll", &LowerOptions::max_unroll)
+      .def_rw("held_bytes", &LowerOptions::held_bytes);
   nb::class_<Lowered>(module, "Lowered")
       .def("report", [](const Lowered& lowered) { return render(lowered.report()); })
       .def("verify", compare_with_original)
       .def("save", save)
-      .def("serialize", serialize, nb::arg("rooted") = false);
+      .def("serialize", serialize)
+      .def("has_external_weights", has_external_weights)
+      .def("read_external", read_external);
   bind_verification(module);
   module.def("lower_file", from_file);
   module.def("lower_bytes", from_bytes, nb::keep_alive<0, 1>());

@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, Unpack, overload
@@ -13,8 +13,14 @@ from cleave._verify import Inputs, VerifyOptions, native_verify_options, refuse_
 
 if TYPE_CHECKING:
     import onnx
+    from google.protobuf.message import Message
 
 Model = TypeVar("Model")
+
+# Inputs up to these sizes are read at once, so that `.model` outlives them. A caller who names an
+# output is less likely to ask for it.
+HELD_BYTES = 2 << 30
+HELD_BYTES_BESIDE_OUTPUT = 256 << 20
 
 
 class Options(VerifyOptions, total=False):
@@ -61,13 +67,27 @@ def native_options(options: Options) -> _rewriter.LowerOptions:
     return native
 
 
+def tensors_in(message: Message) -> Iterator[onnx.TensorProto]:
+    """All of them: onnx's own search leaves out sparse tensors and `training_info`."""
+    if message.DESCRIPTOR.name == "TensorProto":
+        yield message
+        return
+    for field, value in message.ListFields():
+        if field.message_type is not None:
+            for part in [value] if hasattr(value, "ListFields") else value:
+                yield from tensors_in(part)
+
+
 def parse(lowered: _rewriter.Lowered, with_weights: bool) -> onnx.ModelProto:
     import onnx
 
-    # onnx follows no links, as a model hub's cache has them, so it gets the files' real places.
-    model = onnx.load_model_from_string(lowered.serialize(rooted=with_weights))
-    if with_weights:
-        onnx.load_external_data_for_model(model, "/")
+    model = onnx.load_model_from_string(lowered.serialize())
+    if with_weights and lowered.has_external_weights():
+        for tensor in tensors_in(model):
+            if tensor.data_location == tensor.EXTERNAL:
+                tensor.raw_data = lowered.read_external(tensor.SerializeToString())
+                tensor.data_location = tensor.DEFAULT
+                del tensor.external_data[:]
     return model
 
 
@@ -91,10 +111,12 @@ def lower(
     is written unless `report.verdict.passed`.
     """
     source = path_or_bytes(model)
+    native = native_options(options)
+    native.held_bytes = HELD_BYTES if output is None else HELD_BYTES_BESIDE_OUTPUT
     if isinstance(source, Path):
-        lowered = _rewriter.lower_file(source, native_options(options))
+        lowered = _rewriter.lower_file(source, native)
     else:
-        lowered = _rewriter.lower_bytes(source, native_options(options))
+        lowered = _rewriter.lower_bytes(source, native)
     verdict = None
     if options.get("verify"):
         with native_verify_options(options.get("inputs"), options) as verification:

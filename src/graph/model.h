@@ -188,6 +188,7 @@ struct Model {
   Graph* graph = nullptr;
   std::vector<Function> functions;
   std::vector<std::string> reserved_names;  ///< Mentioned in opaque fields, so never to be reused.
+  std::vector<const StoredTensor*> training_tensors;  ///< The external ones of `training_info`.
   OpaqueFields opaque;
 
   // These own everything above. Nothing is freed before the model is.

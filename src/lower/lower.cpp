@@ -3,13 +3,16 @@
 #include "base/refusal.h"
 #include "lower/lower_model.h"
 #include "onnx/document.h"
+#include "onnx/file_sink.h"
+#include "onnx/file_source.h"
+#include "onnx/memory_storage.h"
 
 namespace cleave {
 namespace {
 
-template <typename Source>
-Lowered lower_document(const Source& source, const LowerOptions& options) {
-  auto document = std::make_shared<onnx::Document>(source);
+Lowered lower_document(onnx::Source&& source, const LowerOptions& options) {
+  auto document = std::make_shared<onnx::Document>(
+      std::move(source), onnx::ReadOptions{options.held_bytes, options.heartbeat});
   const ir::TensorReader reader = [&](const ir::StoredTensor& tensor) {
     return document->read_numbers(tensor);
   };
@@ -21,16 +24,19 @@ Lowered lower_document(const Source& source, const LowerOptions& options) {
 }  // namespace
 
 Result<Lowered> lower_file(const std::filesystem::path& path, const LowerOptions& options) {
-  return catch_refusal<Result<Lowered>>(path, [&] { return lower_document(path, options); });
+  return catch_refusal<Result<Lowered>>(
+      path, [&] { return lower_document(onnx::FileSource(path), options); });
 }
 
 Result<Lowered> lower_bytes(std::string_view bytes, const LowerOptions& options) {
-  return catch_refusal<Result<Lowered>>({}, [&] { return lower_document(bytes, options); });
+  return catch_refusal<Result<Lowered>>(
+      {}, [&] { return lower_document(onnx::MemorySource(bytes), options); });
 }
 
 Status Lowered::save(const std::filesystem::path& path, const Progress& progress) const {
   return catch_refusal<Status>(path, [&] {
-    document_->save(path, progress);
+    onnx::FileSink sink(path);
+    document_->save(sink, progress);
     return Status();
   });
 }

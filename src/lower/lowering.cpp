@@ -135,6 +135,7 @@ Demands Lowering::demands_on(const Node& node) const {
 }
 
 void Lowering::lower_node(Builder& b, const Node& node) {
+  if (options.heartbeat) options.heartbeat();
   const Scoped current(current_, &node);
   const Scoped source(workspace.source, &node);
   try {

@@ -7,14 +7,17 @@
 
 #include "graph/model.h"
 #include "onnx/external.h"
-#include "onnx/files.h"
+#include "onnx/image.h"
+#include "onnx/storage.h"
 #include "onnx/tensors.h"
 
 namespace cleave::onnx {
 
-/// A model together with the bytes and files that hold its weights. Failures throw a Refusal.
+/// A model together with the blobs that hold its weights. The graph is read at once, and weights
+/// when they are needed; by then the source may refuse. Failures throw a Refusal.
 class Document {
  public:
+  explicit Document(Source&& source, const ReadOptions& options = {});
   explicit Document(const std::filesystem::path& path);
   /// Borrows the bytes. With no folder to look in, external tensors are left as references.
   explicit Document(std::string_view bytes);
@@ -24,26 +27,30 @@ class Document {
   /// Until this is called, the model is saved byte for byte as it came.
   void mark_changed() { is_changed_ = true; }
 
+  /// Of a tensor's `encoded` bytes, only the headers may be read directly.
   std::optional<Numbers> read_numbers(const StoredTensor& tensor) const;
+  /// The contents of an external tensor.
+  std::string read_external(const StoredTensor& tensor) const;
 
   using Progress = std::function<void(int64_t bytes_done, int64_t bytes_in_all)>;
-  /// Replaces the file atomically. In another folder, external weights are copied to a file whose
-  /// name is free or that already holds just those bytes, so no other model loses its weights.
-  void save(const std::filesystem::path& path, const Progress& progress) const;
+  void save(Sink& sink, const Progress& progress = {}) const;
+  /// External weights keep their locations.
   std::string serialize() const;
   /// The same, with each external weight located from the root of the file system.
   std::string serialize_rooted() const;
-  /// The model as it came. It borrows from this document.
+  /// The model as it came.
   std::unique_ptr<const Document> as_read() const;
 
  private:
+  Document(std::shared_ptr<const Image> image, std::shared_ptr<ExternalWeights> external);
+
   Message encode(const Relocations& relocations) const;
+  void stream(const Message& message, const Write& write) const;
   std::string joined(const Message& message) const;
 
-  std::unique_ptr<InputFile> file_;
-  std::string_view bytes_;
+  std::shared_ptr<const Image> image_;
   Model model_;
-  std::optional<ExternalFiles> external_;
+  std::shared_ptr<ExternalWeights> external_;
   bool is_changed_ = false;
 };
 

@@ -5,13 +5,11 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "base/checked.h"
 #include "base/refusal.h"
-#include "onnx/tensors.h"
 
 namespace cleave::onnx {
 namespace {
-
-namespace fs = std::filesystem;
 
 class Collector {
  public:
@@ -27,58 +25,16 @@ class Collector {
     }
   }
 
-  std::vector<const StoredTensor*> tensors;
-
- private:
   void add(const StoredTensor& tensor) {
     if (tensor.external && seen_.insert(&tensor).second) tensors.push_back(&tensor);
     for (const StoredTensor* part : tensor.sparse_parts) add(*part);
   }
 
+  std::vector<const StoredTensor*> tensors;
+
+ private:
   std::unordered_set<const StoredTensor*> seen_;
 };
-
-bool is_inside(const fs::path& file, const fs::path& folder) {
-  return std::mismatch(folder.begin(), folder.end(), file.begin(), file.end()).first ==
-         folder.end();
-}
-
-fs::path folder_of(const fs::path& file) { return fs::canonical(fs::absolute(file).parent_path()); }
-
-fs::path resolve_location(const StoredTensor& tensor, const fs::path& model_path) {
-  const std::string& location = tensor.external->location;
-  const auto refuse_escape = [&](std::string_view how_it_leaves) {
-    throw Refusal({"external.outside-folder",
-                   fmt::format("the weights of '{}' are at '{}', which {}", tensor.name, location,
-                               how_it_leaves),
-                   "a model may only refer to files in its own folder",
-                   "put the weights beside the model, and refer to them by a relative path"});
-  };
-  const fs::path relative = fs::path(location).lexically_normal();
-  if (relative.empty() || relative.is_absolute() || *relative.begin() == ".." ||
-      location.find('\0') != std::string::npos) {
-    refuse_escape("is not inside the model's folder");
-  }
-  if (names_descriptor(model_path)) {
-    throw Refusal({"external.no-folder",
-                   fmt::format("the weights of '{}' are in '{}'", tensor.name, location),
-                   "a model that comes through a pipe has no folder in which to look",
-                   "name the model's file"});
-  }
-  const fs::path folder = folder_of(model_path);
-  std::error_code error;
-  fs::path file = fs::canonical(folder / relative, error);
-  if (error || !fs::is_regular_file(file)) {
-    throw Refusal({"external.missing", fmt::format("the weights file '{}' is missing", location),
-                   fmt::format("the tensor '{}' is stored in it", tensor.name),
-                   fmt::format("put it in {}", folder.string())});
-  }
-  // A model hub's cache links both the model and its weights into one folder of blobs.
-  if (!is_inside(file, folder) && file.parent_path() != fs::canonical(model_path).parent_path()) {
-    refuse_escape("links to a file outside the model's folder");
-  }
-  return file;
-}
 
 }  // namespace
 
@@ -89,49 +45,120 @@ std::vector<const StoredTensor*> external_tensors(const Model& model) {
     collector.add(*function.body);
     collector.add(function.defaults);
   }
+  for (const StoredTensor* tensor : model.training_tensors) collector.add(*tensor);
   return std::move(collector.tensors);
 }
 
-ExternalFiles::ExternalFiles(const Model& model, const fs::path& model_path) {
+ExternalWeights::ExternalWeights(const Model& model, Source& source) {
   for (const StoredTensor* tensor : external_tensors(model)) {
-    const auto [entry, is_new] = files_.try_emplace(tensor->external->location);
-    File& file = entry->second;
-    if (is_new) {
-      file.path = resolve_location(*tensor, model_path);
-      folder_ = folder_of(model_path);
-      file.size = static_cast<int64_t>(fs::file_size(file.path));
+    const std::string& location = tensor->external->location;
+    if (!blobs_.contains(location)) {
+      const std::shared_ptr<const Blob> blob = source.open_weights(location, tensor->name);
+      if (!blob) {
+        unopened_ = {"model.no-folder",
+                     fmt::format("the weights of '{}' are in '{}'", tensor->name, location),
+                     "a model in memory has no folder to find that in",
+                     "give the model's path, or load it with its weights"};
+        return;
+      }
+      blobs_[location] = blob;
+      if (numbers_.try_emplace(blob.get(), opened_.size()).second) {
+        opened_.push_back({blob});
+      }
     }
-    const Range range = range_of(*tensor);
-    if (range.offset > file.size || range.length > file.size - range.offset) {
+    const Extent extent = extent_of(*tensor);
+    const auto size = static_cast<int64_t>(blob_of(extent).size());
+    if (extent.offset > size || extent.length > size - extent.offset) {
       throw Refusal({"external.too-short",
                      fmt::format("the weights file '{}' has {} bytes, but '{}' needs {} from "
                                  "offset {}",
-                                 entry->first, file.size, tensor->name, range.length, range.offset),
+                                 location, size, tensor->name, extent.length, extent.offset),
                      "the file is incomplete, is a Git LFS pointer, or belongs to another model",
                      "download or export the weights again"});
     }
   }
 }
 
-ExternalFiles::Range ExternalFiles::range_of(const StoredTensor& tensor) const {
+void ExternalWeights::hold(const ReadOptions& options, size_t model_size) {
+  size_t total = model_size;
+  for (const Opened& opened : opened_) total += opened.blob->size();
+  if (total > options.held_bytes) return;
+  for (Opened& opened : opened_) {
+    if (opened.blob->in_memory()) continue;
+    opened.held.emplace().reserve(opened.blob->size());
+    opened.blob->read(0, opened.blob->size(), [&](std::string_view block) {
+      *opened.held += block;
+      if (options.heartbeat) options.heartbeat();
+    });
+  }
+}
+
+void ExternalWeights::check_opened() const {
+  if (unopened_) throw Refusal(*unopened_);
+}
+
+ExternalWeights::Extent ExternalWeights::extent_of(const StoredTensor& tensor) const {
+  check_opened();
   const ExternalData& external = *tensor.external;
-  const File& file = files_.at(external.location);
-  return {file.path, external.offset,
-          external.length.value_or(raw_size(tensor).value_or(file.size - external.offset))};
+  const Blob& blob = *blobs_.at(external.location);
+  const int64_t rest = static_cast<int64_t>(blob.size()) - external.offset;
+  return {numbers_.at(&blob), external.offset,
+          external.length.value_or(raw_size(tensor).value_or(rest))};
 }
 
-bool ExternalFiles::includes(const fs::path& path) const {
-  std::error_code absent;
-  return std::ranges::any_of(
-      files_, [&](const auto& entry) { return fs::equivalent(entry.second.path, path, absent); });
+void ExternalWeights::read(const Extent& extent, const Write& write) const {
+  const auto& [blob, held] = opened_[extent.blob];
+  const auto offset = static_cast<size_t>(extent.offset);
+  const auto length = static_cast<size_t>(extent.length);
+  held ? write(std::string_view(*held).substr(offset, length)) : blob->read(offset, length, write);
 }
 
-bool ExternalFiles::are_reached_from(const fs::path& model_path) const {
-  const auto is_in_folder = [&](const auto& entry) {
-    return is_inside(entry.second.path, folder_);
-  };
-  return files_.empty() || (fs::equivalent(folder_of(model_path), folder_) &&
-                            std::ranges::all_of(files_, is_in_folder));
+void ExternalWeights::check_unchanged() const {
+  for (const Opened& opened : opened_) opened.blob->read(0, 0, [](std::string_view) {});
+}
+
+PackedWeights::PackedWeights(const Model& model, const ExternalWeights& weights)
+    : weights_(weights) {
+  std::multimap<ExternalWeights::Extent, const StoredTensor*> sorted;
+  for (const StoredTensor* tensor : external_tensors(model)) {
+    sorted.emplace(weights.extent_of(*tensor), tensor);
+  }
+  for (const auto& [extent, tensor] : sorted) {
+    Span& span = span_for(extent);
+    const int64_t inset = extent.offset - span.source.offset;
+    span.source.length = std::max(span.source.length, inset + extent.length);
+    places_[tensor] = {"", span.offset + inset, extent.length};
+  }
+}
+
+int64_t PackedWeights::size() const {
+  return empty() ? 0 : spans_.back().offset + spans_.back().source.length;
+}
+
+void PackedWeights::stream(const Write& write) const {
+  int64_t written = 0;
+  for (const auto& [extent, offset] : spans_) {
+    write(std::string(static_cast<size_t>(offset - written), '\0'));
+    weights_.read(extent, write);
+    written = offset + extent.length;
+  }
+}
+
+Relocations PackedWeights::relocations(const std::string& location) const {
+  Relocations moved = places_;
+  for (auto& entry : moved) entry.second.location = location;
+  return moved;
+}
+
+/// The last span if the extent starts inside it, and otherwise a new one.
+PackedWeights::Span& PackedWeights::span_for(const ExternalWeights::Extent& extent) {
+  const ExternalWeights::Extent* last = empty() ? nullptr : &spans_.back().source;
+  if (last && last->blob == extent.blob && extent.offset < last->offset + last->length) {
+    return spans_.back();
+  }
+  // Runtimes map large tensors in place when they start on a page.
+  const int64_t alignment = extent.length >= (1 << 16) ? 4096 : 64;
+  return spans_.emplace_back(Span{extent, ceil_div(size(), alignment) * alignment});
 }
 
 }  // namespace cleave::onnx

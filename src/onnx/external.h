@@ -1,13 +1,13 @@
-// Weights that live in files beside the model.
+// Weights that are stored outside the model.
 #pragma once
 
-#include <filesystem>
-#include <map>
-#include <memory>
+#include <compare>
 #include <vector>
 
+#include "cleave/diagnostic.h"
 #include "graph/model.h"
-#include "onnx/files.h"
+#include "onnx/storage.h"
+#include "onnx/tensors.h"
 
 namespace cleave::onnx {
 
@@ -16,33 +16,65 @@ using namespace ir;
 /// The external tensors that the model still holds, each once, in a fixed order.
 std::vector<const StoredTensor*> external_tensors(const Model& model);
 
-class ExternalFiles {
+class ExternalWeights {
  public:
-  /// Refuses a location that leaves the model's folder, and a file that is missing or too short.
-  ExternalFiles(const Model& model, const std::filesystem::path& model_path);
+  /// Opens what the model refers to, and refuses a blob that is too short.
+  ExternalWeights(const Model& model, Source& source);
+  /// Reads all of it now, if the options allow that beside a model of this size.
+  void hold(const ReadOptions& options, size_t model_size);
 
-  struct Range {
-    std::filesystem::path file;  ///< With links resolved.
+  /// Empty if the source is the model alone.
+  const BlobsByLocation& blobs() const { return blobs_; }
+  /// Refuses if it is, and the model refers to weights.
+  void check_opened() const;
+
+  struct Extent {
+    size_t blob = 0;  ///< Numbered by first use.
     int64_t offset = 0;
     int64_t length = 0;
 
-    auto operator<=>(const Range&) const = default;
+    auto operator<=>(const Extent&) const = default;
   };
-  Range range_of(const StoredTensor& tensor) const;
-
-  /// Whether the path is one of the files.
-  bool includes(const std::filesystem::path& path) const;
-  /// Whether the locations would hold for a model in a regular file at the path.
-  bool are_reached_from(const std::filesystem::path& model_path) const;
+  /// Refuses as `check_opened` does.
+  Extent extent_of(const StoredTensor& tensor) const;
+  const Blob& blob_of(const Extent& extent) const { return *opened_[extent.blob].blob; }
+  void read(const Extent& extent, const Write& write) const;
+  /// Refuses if a blob is no longer where and what it was.
+  void check_unchanged() const;
 
  private:
-  struct File {
-    std::filesystem::path path;
-    int64_t size = 0;
+  struct Opened {
+    std::shared_ptr<const Blob> blob;
+    std::optional<std::string> held{};
   };
 
-  std::filesystem::path folder_;
-  std::map<std::string, File> files_;  // By location.
+  std::optional<Diagnostic> unopened_;
+  BlobsByLocation blobs_;
+  std::vector<Opened> opened_;
+  std::map<const Blob*, size_t> numbers_;
+};
+
+/// The external tensors of a model, laid out in one new blob. Bytes that they share stay shared.
+class PackedWeights {
+ public:
+  PackedWeights(const Model& model, const ExternalWeights& weights);
+
+  bool empty() const { return spans_.empty(); }
+  int64_t size() const;
+  void stream(const Write& write) const;
+  Relocations relocations(const std::string& location) const;
+
+ private:
+  struct Span {
+    ExternalWeights::Extent source;
+    int64_t offset;
+  };
+
+  Span& span_for(const ExternalWeights::Extent& extent);
+
+  const ExternalWeights& weights_;
+  std::vector<Span> spans_;
+  Relocations places_;
 };
 
 }  // namespace cleave::onnx

@@ -8,6 +8,7 @@
 
 #include "base/refusal.h"
 #include "graph/order.h"
+#include "onnx/outline.h"
 #include "onnx/schema.h"
 #include "onnx/sniff.h"
 #include "onnx/tensors.h"
@@ -101,9 +102,6 @@ void read_plain_field(const FieldReader& field, Attribute& attribute) {
 
 class Reader {
  public:
-  explicit Reader(std::function<void(size_t)> note_read)
-      : note_read_(note_read ? std::move(note_read) : [](size_t) {}) {}
-
   Model read(std::string_view bytes) && {
     for (FieldReader field(bytes); field.next();) {
       if (field.number() == model_field::kGraph) {
@@ -115,6 +113,7 @@ class Reader {
         if (field.number() == model_field::kIrVersion) model_.ir_version = field.integer();
         if (field.number() == model_field::kProducer) model_.producer = field.bytes();
         if (field.number() == model_field::kOpset) read_opset(model_.opsets, field.bytes());
+        if (field.number() == model_field::kTraining) read_training(field.bytes());
         field.keep_in(model_.opaque);
       }
     }
@@ -122,6 +121,15 @@ class Reader {
   }
 
  private:
+  /// Its graphs stay opaque, but their weights have to move with the model.
+  void read_training(std::string_view encoded) {
+    const bool is_whole = for_each_tensor(encoded, Part::kTraining, [&](std::string_view bytes) {
+      const StoredTensor* tensor = read_tensor(model_, bytes);
+      if (tensor->external) model_.training_tensors.push_back(tensor);
+    });
+    if (!is_whole) throw protozero::invalid_tag_exception();
+  }
+
   GraphFields::Declared read_declaration(std::string_view encoded) {
     std::string_view name;
     Declaration& declaration = model_.declarations.emplace_back();
@@ -149,7 +157,6 @@ class Reader {
     graph.role = role;
     GraphFields fields;
     for (FieldReader field(encoded); field.next();) {
-      note_read_(field.size());
       switch (field.number()) {
         case graph_field::kNode:
           fields.nodes.push_back(field.bytes());
@@ -262,11 +269,9 @@ class Reader {
     // Every output is defined before any input is resolved, since nodes may be out of order.
     for (const std::string_view encoded : fields.nodes) {
       graph.nodes.push_back(read_node_head(encoded, graph, names));
-      note_read_(encoded.size());
     }
     for (size_t i = 0; i < fields.nodes.size(); ++i) {
       read_node_operands(fields.nodes[i], *graph.nodes[i], names);
-      note_read_(fields.nodes[i].size());
     }
     for (const FieldReader& field : fields.annotations) {
       const auto [name, declaration] = read_declaration(field.bytes());
@@ -355,16 +360,15 @@ class Reader {
     return &attribute;
   }
 
-  std::function<void(size_t)> note_read_;
   Model model_;
 };
 
 }  // namespace
 
-Model read_model(std::string_view bytes, const std::function<void(size_t)>& note_read) {
+Model read_model(std::string_view bytes) {
   Model model;
   try {
-    model = Reader(note_read).read(bytes);
+    model = Reader().read(bytes);
   } catch (const protozero::end_of_buffer_exception&) {
     throw Refusal(explain_unreadable(bytes, Damage::kTruncated));
   } catch (const protozero::exception&) {

@@ -6,7 +6,17 @@
 namespace cleave::onnx {
 
 namespace model_field {
-enum : uint32_t { kIrVersion = 1, kProducer = 2, kGraph = 7, kOpset = 8, kFunction = 25 };
+enum : uint32_t {
+  kIrVersion = 1,
+  kProducer = 2,
+  kGraph = 7,
+  kOpset = 8,
+  kTraining = 20,
+  kFunction = 25
+};
+}
+namespace training_field {
+enum : uint32_t { kInitialization = 1, kAlgorithm = 2 };
 }
 namespace opset_field {
 enum : uint32_t { kDomain = 1, kVersion = 2 };

@@ -143,12 +143,27 @@ void add_entry(Message& tensor, std::string_view key, std::string_view value) {
 
 }  // namespace
 
+bool is_skipped(const FieldReader& field) {
+  using namespace tensor_field;
+  constexpr uint32_t kContents[] = {kFloats, kInt32s, kStrings, kInt64s, kRaw, kDoubles, kUint64s};
+  return field.size() > kLongestUnskipped && std::ranges::count(kContents, field.number()) > 0;
+}
+
+std::string_view location_of(std::string_view encoded) {
+  std::string_view location;
+  for (FieldReader field(encoded); field.next();) {
+    if (field.number() != tensor_field::kExternal) continue;
+    const auto [key, value] = read_entry(field.bytes());
+    if (key == "location") location = value;
+  }
+  return location;
+}
+
 const StoredTensor* read_tensor(Model& model, std::string_view encoded) {
   StoredTensor& tensor = model.tensors.emplace_back(StoredTensor{.encoded = encoded});
   std::vector<std::string_view> entries;
   bool is_external = false;
   // Counting a long list of varints would mean reading the weights.
-  constexpr size_t kLongestCounted = 4096;
   bool is_countable = true;
   size_t listed = 0;
   size_t stored_bytes = 0;
@@ -177,7 +192,7 @@ const StoredTensor* read_tensor(Model& model, std::string_view encoded) {
       case tensor_field::kInt32s:
       case tensor_field::kInt64s:
       case tensor_field::kUint64s:
-        is_countable = is_countable && field.size() <= kLongestCounted;
+        is_countable = is_countable && !is_skipped(field);
         if (is_countable) listed += field.count_integers();
         break;
       case tensor_field::kStrings:

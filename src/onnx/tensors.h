@@ -8,9 +8,17 @@
 
 namespace cleave::onnx {
 
+/// Longer fields of contents are not looked at while a model is read.
+constexpr size_t kLongestUnskipped = 4096;
+/// Whether this field of a tensor is such a one.
+bool is_skipped(const FieldReader& field);
+
 /// Reads the description and leaves the contents alone. Refuses contents of the wrong length.
 const StoredTensor* read_tensor(Model& model, std::string_view encoded);
 const StoredTensor* read_sparse_tensor(Model& model, std::string_view encoded);
+
+/// The location that an encoded tensor names for its contents; empty if it names none.
+std::string_view location_of(std::string_view encoded);
 
 /// The size of the contents as raw bytes, for the types that we know, but strings.
 std::optional<int64_t> raw_size(const StoredTensor& tensor);

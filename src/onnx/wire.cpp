@@ -1,9 +1,11 @@
 #include "onnx/wire.h"
 
 #include <algorithm>
+#include <functional>
 #include <protozero/buffer_string.hpp>
 #include <protozero/pbf_writer.hpp>
 #include <protozero/varint.hpp>
+#include <utility>
 
 namespace cleave::onnx {
 namespace {
@@ -82,10 +84,8 @@ Message::Message(const OpaqueFields& kept) {
       kept_.push_back({field.number(), field.whole()});
     }
   }
-  if (!std::ranges::is_sorted(kept_, {}, &Kept::number)) {
-    std::ranges::stable_sort(kept_, {}, &Kept::number);
-  }
-  std::ranges::reverse(kept_);
+  std::ranges::sort(kept_, std::greater(),
+                    [](const Kept& run) { return std::pair(run.number, run.bytes.data()); });
 }
 
 Message Message::verbatim(std::string_view encoded) {

@@ -1,5 +1,8 @@
 #include "onnx/writer.h"
 
+#include <unordered_map>
+
+#include "onnx/outline.h"
 #include "onnx/schema.h"
 #include "onnx/types.h"
 
@@ -116,17 +119,62 @@ class Writer {
   const Relocations& relocations_;
 };
 
+/// Copies messages that are not modelled, and points their external tensors at the new places.
+class Relocator {
+ public:
+  Relocator(const std::vector<const StoredTensor*>& tensors, const Relocations& relocations)
+      : relocations_(relocations) {
+    for (const StoredTensor* tensor : tensors) tensors_[tensor->encoded.data()] = tensor;
+  }
+
+  Message copy(std::string_view encoded, Part part) const {
+    if (part == Part::kTensor) {
+      const auto found = tensors_.find(encoded.data());
+      if (found == tensors_.end()) return Message(OpaqueFields{encoded});
+      return write_tensor(*found->second, found->second->name, relocations_);
+    }
+    OpaqueFields kept;
+    std::multimap<uint32_t, Message> parts;
+    for (FieldReader field(encoded); field.next();) {
+      if (const std::optional<Part> inner = part_in(part, field.number())) {
+        parts.emplace(field.number(), copy(field.bytes(), *inner));
+      } else {
+        field.keep_in(kept);
+      }
+    }
+    Message message(kept);
+    for (const auto& [field, inner] : parts) message.add_message(field, inner);
+    return message;
+  }
+
+ private:
+  const Relocations& relocations_;
+  std::unordered_map<const char*, const StoredTensor*> tensors_;  // By where they are encoded.
+};
+
 }  // namespace
 
 Message write_model(const Model& model, const Relocations& relocations) {
   const Writer writer(relocations);
-  Message message(model.opaque);
+  OpaqueFields kept;
+  std::vector<std::string_view> training;
+  for (const std::string_view fields : model.opaque) {
+    for (FieldReader field(fields); field.next();) {
+      field.number() == model_field::kTraining ? training.push_back(field.bytes())
+                                               : field.keep_in(kept);
+    }
+  }
+  Message message(kept);
   message.add_message(model_field::kGraph, writer.write(*model.graph));
   for (const auto& [domain, version] : model.added_opsets) {
     Message opset;
     opset.add_text(opset_field::kDomain, domain);
     opset.add_integer(opset_field::kVersion, version);
     message.add_message(model_field::kOpset, opset);
+  }
+  const Relocator relocator(model.training_tensors, relocations);
+  for (const std::string_view info : training) {
+    message.add_message(model_field::kTraining, relocator.copy(info, Part::kTraining));
   }
   for (const Function& function : model.functions) {
     message.add_message(model_field::kFunction, writer.write(function));

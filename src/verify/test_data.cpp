@@ -6,9 +6,9 @@
 
 #include "base/checked.h"
 #include "base/refusal.h"
-#include "onnx/files.h"
 #include "onnx/schema.h"
 #include "onnx/tensors.h"
+#include "os/input_file.h"
 
 namespace cleave::verification {
 namespace {
@@ -78,10 +78,10 @@ Values read_test_data(const std::filesystem::path& folder, const std::vector<Por
   for (size_t i = 0; i < ports.size(); ++i) {
     const std::filesystem::path path = folder / fmt::format("input_{}.pb", i);
     if (!std::filesystem::exists(path)) break;
-    const onnx::InputFile file(path);
+    const std::string bytes = os::InputFile(path).read_all();
     try {
       std::string name;
-      Datum datum = read_datum(file.bytes(), ports[i].declaration->type, name);
+      Datum datum = read_datum(bytes, ports[i].declaration->type, name);
       const auto has_name = [&](const Port& port) { return port.value->name == name; };
       values[std::ranges::any_of(ports, has_name) ? name : ports[i].value->name] = std::move(datum);
     } catch (const protozero::exception&) {

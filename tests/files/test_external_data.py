@@ -1,11 +1,12 @@
 """Weights in files of their own: found, carried along, and never taken from elsewhere."""
 
+import os
 import shutil
 
 import numpy as np
 import onnx
 import pytest
-from onnx import TensorProto, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 
 import cleave
 from files.support import (
@@ -15,6 +16,7 @@ from files.support import (
     lower,
     make_external,
     refusal,
+    run,
     sample,
     save,
     save_with_weights,
@@ -113,6 +115,77 @@ def test_other_models_keep_their_weights(source, output):
     assert_lowered_sample(output)
     lower(neighbour, neighbour)
     assert_lowered_sample(neighbour, fill=1)
+
+
+def test_lowering_again_leaves_no_stale_weights(source, output):
+    for fill in range(4):
+        lower(save_with_weights(source, fill=fill), output)
+        assert len(names_beside(output)) == 2
+        assert_lowered_sample(output, fill)
+    lower(save(sample(), source), output)
+    assert names_beside(output) == ["model.onnx"]
+
+
+@pytest.mark.parametrize("name", ["backup.onnx", "model.onnx.bak"])
+@pytest.mark.parametrize("keep", [shutil.copy, shutil.move, os.link, lower])
+def test_replaced_weights_stay_while_a_model_needs_them(source, output, keep, name):
+    lower(source, output)
+    keep(output, output.with_name(name))
+    lower(save_with_weights(source, fill=1), output)
+    assert_lowered_sample(output, fill=1)
+    assert_lowered_sample(output.with_name(name).rename(output))
+
+
+@pytest.mark.parametrize("was_ours", [False, True])
+def test_weights_that_another_program_wrote_stay(source, output, was_ours):
+    if was_ours:
+        lower(source, output)
+    save_with_weights(output, "model.onnx.data", fill=1)
+    lower(source, output)
+    assert output.with_name("model.onnx.data").read_bytes() == weights(1).tobytes()
+
+
+def test_weights_of_training_info(tmp_path, output):
+    model = sample()
+    info = model.training_info.add()
+    info.algorithm.initializer.append(numpy_helper.from_array(weights(1), "moment"))
+    info.initialization.node.append(
+        helper.make_node("Constant", [], ["start"], value=numpy_helper.from_array(weights(2)))
+    )
+
+    def tensors(of):
+        (part,) = of.training_info
+        return part.algorithm.initializer[0], part.initialization.node[0].attribute[0].t
+
+    for index, tensor in enumerate(tensors(model)):
+        save(make_external(tensor, location=f"{index}.bin"), tmp_path / "in" / f"{index}.bin")
+    loaded = cleave.lower(save(model, tmp_path / "in" / "model.onnx"), output).model
+    shutil.rmtree(tmp_path / "in")
+    for found in (loaded, onnx.load(output, load_external_data=False)):
+        for fill, tensor in enumerate(tensors(found), 1):
+            array = numpy_helper.to_array(tensor, str(output.parent))
+            np.testing.assert_array_equal(array, weights(fill))
+
+
+@pytest.mark.parametrize("name", ["w.bin", "lowered.onnx", "../lowered.onnx"])
+@pytest.mark.parametrize("as_bytes", [False, True])
+def test_weights_that_were_not_loaded_cannot_be_saved(source, tmp_path, as_bytes, name):
+    model = source.read_bytes() if as_bytes else onnx.load(source, load_external_data=False)
+    before = contents_of(tmp_path)
+    with pytest.raises(cleave.Error) as raised:
+        cleave.lower(model, source.parent / name)
+    assert (raised.value.code, contents_of(tmp_path)) == ("model.no-folder", before)
+
+
+def test_weights_that_were_not_loaded_stay_references(source):
+    lowered = cleave.lower(onnx.load(source, load_external_data=False)).model
+    assert_lowered_sample(save(lowered, source))
+
+
+def test_a_stream_cannot_take_weights_along(source):
+    done = run("lower", source, "-o", "/dev/stdout")
+    assert (done.returncode, done.stdout) == (2, b"")
+    assert b"[external.no-folder]" in done.stderr
 
 
 def test_output_may_not_be_the_weights(source):

@@ -52,9 +52,9 @@ def test_kill_at_every_system_call(paths, tmp_path, in_place):
         killer = injecting("signal=KILL", call, calls[: index + 1].count(call))
         assert run("lower", source, "-o", output, under=killer).returncode == -signal.SIGKILL
         left = contents_of(output.parent)
-        assert left.items() >= old.items() or left == new
+        assert left.items() >= old.items() or left.items() >= new.items()
         assert set(left.values()) <= {*old.values(), *new.values()}, "a partial file is left"
-        survivors.append("new" if left == new else "old")
+        survivors.append("new" if left[output] == new[output] else "old")
     assert [model for model, _ in itertools.groupby(survivors)] == ["old", "new"]
 
 
@@ -97,6 +97,32 @@ def test_replacing_keeps_the_permissions(tmp_path, mode):
     lower(path, path, umask=0o022)
     assert path.stat().st_mode & 0o777 == mode
     assert_lowered_sample(path)
+
+
+@pytest.mark.parametrize(
+    ("model", "weights", "expected"),
+    [
+        (0o644, 0o644, (0o644, 0o644)),
+        (0o644, 0o600, (0o644, 0o600)),
+        (0o600, 0o644, (0o600, 0o600)),
+        (0o440, 0o400, (0o640, 0o600)),
+        (0o777, 0o777, (0o644, 0o644)),
+    ],
+)
+def test_new_files_are_as_private_as_the_inputs(tmp_path, model, weights, expected):
+    source = save_with_weights(tmp_path / "in" / "model.onnx")
+    source.chmod(model)
+    source.with_name("w.bin").chmod(weights)
+    lower(source, tmp_path / "out.onnx", umask=0o022)
+    written = (tmp_path / "out.onnx", tmp_path / "out.onnx.data")
+    assert tuple(path.stat().st_mode & 0o777 for path in written) == expected
+
+
+def test_weights_are_as_private_as_the_replaced_model(paths):
+    source, output = paths
+    output.chmod(0o600)
+    lower(source, output, umask=0o022)
+    assert [path.stat().st_mode & 0o777 for path in output.parent.iterdir()] == [0o600, 0o600]
 
 
 @pytest.mark.parametrize("link", ["symlink_to", "hardlink_to"])

@@ -1,0 +1,165 @@
+#include "onnx/file_sink.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/refusal.h"
+#include "onnx/file_source.h"
+#include "onnx/image.h"
+#include "onnx/outline.h"
+#include "onnx/tensors.h"
+#include "os/input_file.h"
+
+namespace cleave::onnx {
+namespace {
+
+namespace fs = std::filesystem;
+
+using Files = std::set<fs::path>;
+
+bool is_taken(const fs::path& path) { return fs::exists(fs::symlink_status(path)); }
+
+bool is_plain_file(const fs::path& path) { return fs::is_regular_file(fs::symlink_status(path)); }
+
+/// Whether the file can stand for a new one with this content and no wider permissions.
+bool can_serve(const fs::path& path, const Content& content, fs::perms allowed) {
+  constexpr fs::perms kShared = fs::perms::group_read | fs::perms::others_read;
+  if (!is_plain_file(path) || fs::file_size(path) != content.size) return false;
+  if ((fs::status(path).permissions() & kShared & ~allowed) != fs::perms::none) return false;
+  const os::InputFile existing(path);
+  bool is_equal = true;
+  size_t offset = 0;
+  content.stream([&](std::string_view block) {
+    if (!is_equal) return;
+    existing.read(std::exchange(offset, offset + block.size()), block.size(),
+                  [&](std::string_view found) {
+                    is_equal = is_equal && block.starts_with(found);
+                    block.remove_prefix(found.size());
+                  });
+  });
+  return is_equal;
+}
+
+/// The files that a model refers to, with links resolved. Most other files give none.
+Files weights_of(const fs::path& model) {
+  const Image image(FileSource(model).open_model());
+  std::set<std::string> locations;
+  for_each_tensor(image.bytes(), Part::kModel,
+                  [&](std::string_view tensor) { locations.emplace(location_of(tensor)); });
+  locations.erase("");
+  Files files;
+  std::error_code absent;
+  for (const std::string& location : locations) {
+    files.insert(fs::canonical(folder_of(model) / location, absent));
+  }
+  return files;
+}
+
+bool may_be_model(const fs::path& path) {
+  if (!fs::is_regular_file(path) || fs::is_empty(path) || os::is_signed(path)) return false;
+  bool starts_with_ir_version = false;
+  os::InputFile(path).read(
+      0, 1, [&](std::string_view first) { starts_with_ir_version = first == "\x08"; });
+  return starts_with_ir_version || path.extension() == ".onnx";
+}
+
+/// The files that a search gives, or none if it fails: a file is removed only when all is known.
+template <typename Search>
+Files none_in_doubt(const Search& search) {
+  auto found = catch_refusal<Result<Files>>({}, search);
+  return found ? *std::move(found) : Files();
+}
+
+/// The weights files that an earlier save made for the model at the path.
+Files weights_made_for(const fs::path& model) {
+  if (!is_plain_file(model)) return {};
+  const fs::path folder = folder_of(model);
+  const std::string prefix = model.filename().string() + ".";
+  Files files = weights_of(model);
+  std::erase_if(files, [&](const fs::path& file) {
+    return file.parent_path() != folder || !file.filename().string().starts_with(prefix) ||
+           !os::is_signed(file);
+  });
+  return files;
+}
+
+/// Those of the files that no model beside `model` refers to, nor that one.
+Files unused(Files files, const fs::path& model) {
+  const auto spare_those_of = [&](const fs::path& user) {
+    if (files.empty() || !may_be_model(user)) return;
+    for (const fs::path& used : weights_of(user)) files.erase(used);
+  };
+  spare_those_of(model);
+  if (files.empty()) return files;
+  for (const fs::path& other : fs::directory_iterator(folder_of(model))) spare_those_of(other);
+  return files;
+}
+
+}  // namespace
+
+bool FileSink::open(const Blob& model, const BlobsByLocation& weights) {
+  if (model.file()) model_permissions_ = model.file()->permissions;
+  std::error_code absent;
+  bool is_reached =
+      model.file() && !os::is_stream(path_) &&
+      fs::equivalent(fs::absolute(path_).parent_path(), model.file()->path.parent_path(), absent);
+  for (const auto& [location, blob] : weights) {
+    const Blob::File* file = blob->file();
+    is_reached = is_reached && file && is_inside(file->path, model.file()->path.parent_path());
+    if (!file) continue;
+    if (fs::equivalent(file->path, path_, absent)) {
+      throw Refusal({"file.is-weights", "the output is the model's own weights file",
+                     "writing it would destroy the weights", "choose another name",
+                     path_.string()});
+    }
+    input_weights_.insert(file->path);
+    weights_permissions_ &= file->permissions;
+  }
+  if (!os::is_stream(path_)) model_.emplace(path_, model_permissions_);
+  return is_reached;
+}
+
+std::string FileSink::put_weights(const Content& weights) {
+  if (!model_) {
+    throw Refusal({"external.no-folder", "the model has weights in other files",
+                   "a pipe or a device has no folder to put them in", "write to a file",
+                   path_.string()});
+  }
+  fs::perms allowed = model_permissions_ & weights_permissions_;
+  if (fs::exists(path_)) allowed &= fs::status(path_).permissions();
+  fs::path path = path_.string() + ".data";
+  for (int suffix = 1; is_taken(path) && !can_serve(path, weights, allowed); ++suffix) {
+    path = fmt::format("{}.{}.data", path_.string(), suffix);
+  }
+  if (!is_taken(path)) {
+    weights_.emplace(path, allowed);
+    weights.stream([&](std::string_view block) { weights_->write(block); });
+    weights_->sync();
+    weights_->sign();
+  }
+  return path.filename().string();
+}
+
+void FileSink::put_model(const Content& model) {
+  // A stream is opened this late so that a refusal does not wait for its reader.
+  if (!model_) model_.emplace(path_);
+  model.stream([&](std::string_view block) { model_->write(block); });
+  model_->sync();
+  Files replaced = none_in_doubt([&] { return weights_made_for(path_); });
+  for (const fs::path& file : input_weights_) replaced.erase(file);
+  if (weights_) weights_->commit();
+  try {
+    model_->commit();
+  } catch (const Refusal&) {
+    if (weights_) fs::remove(weights_->path());
+    throw;
+  }
+  if (replaced.empty()) return;
+  std::error_code stays;
+  for (const fs::path& file : none_in_doubt([&] { return unused(replaced, path_); })) {
+    fs::remove(file, stays);
+  }
+}
+
+}  // namespace cleave::onnx

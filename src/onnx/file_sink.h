@@ -1,0 +1,33 @@
+#pragma once
+
+#include <set>
+
+#include "onnx/storage.h"
+#include "os/output_file.h"
+
+namespace cleave::onnx {
+
+/// Replaces a file atomically, or writes to a stream.
+///
+/// In another folder than the input's, external weights go to a file whose name is free or that
+/// already holds just those bytes, so no other model loses its weights. The file that was written
+/// like this for the replaced model is removed once no model in the folder refers to it.
+class FileSink final : public Sink {
+ public:
+  explicit FileSink(std::filesystem::path path) : path_(std::move(path)) {}
+
+  bool open(const Blob& model, const BlobsByLocation& weights) override;
+  std::string put_weights(const Content& weights) override;
+  void put_model(const Content& model) override;
+
+ private:
+  std::filesystem::path path_;
+  std::optional<os::OutputFile> model_;
+  std::optional<os::OutputFile> weights_;
+  /// The most that the inputs allow.
+  std::filesystem::perms model_permissions_ = std::filesystem::perms::all;
+  std::filesystem::perms weights_permissions_ = std::filesystem::perms::all;
+  std::set<std::filesystem::path> input_weights_;
+};
+
+}  // namespace cleave::onnx
