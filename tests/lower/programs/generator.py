@@ -32,20 +32,20 @@ class Generator(Sequences):
     def shape(self):
         rank = self.pick(1, 2, 2, 2, 3, *[3, 4] * self.is_network)
         static = [1, 2, 3, 3, 4, *[5] * self.is_network]
-        return self.several(rank, *static, *["a", "a", "b", None] * self.chance(0.85))
+        return self.several(rank, *static, *["a", "a", "b", None] * self.chance(0.75))
 
     def inputs(self, scope):
         """Declares the inputs, and draws some feeds for them."""
         # No runtime compares the axes that share a name.
-        names_agree = self.chance(0.7)
+        names_agree = self.chance(0.6)
         sizes = [
             {"a": self.size(), "b": self.size()} if names_agree or self.chance(0.3) else {}
             for _ in range(FEEDS)
         ]
         feeds = [{} for _ in sizes]
         declared = []
-        for name in ("x", "y"):
-            shape = self.shape()
+        first = self.shape()
+        for name, shape in (("x", first), ("y", self.pick(first, self.shape(), self.shape()))):
             stated = None if self.chance(0.04) else shape
             declared.append(helper.make_tensor_value_info(name, self.element, stated))
             for feed, named in zip(feeds, sizes, strict=True):
@@ -92,7 +92,7 @@ class Generator(Sequences):
             functions = len(self.functions)
             self.statement(trial)
             survivors = [state for state in states if self.runs_on(trial.nodes, state)]
-            if len(survivors) >= min(len(states), 1 if self.chance(0.1) else 2):
+            if len(survivors) >= min(len(states), 1 if self.chance(0.15) else 2):
                 trial.nodes[:0] = main.nodes
                 trial.value_info += main.value_info
                 main, states, wanted = trial, survivors, wanted - 1

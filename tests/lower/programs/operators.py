@@ -58,18 +58,18 @@ class Operators(Builder):
     # Windows.
 
     def image(self, scope, x, shape):
-        return self.lifted(
-            scope, x, shape, min(len(shape) + self.pick(0, 2), 4) if shape[2:] else len(shape) + 2
-        )
+        """Adds a batch and a channel, or takes the leading axes for them."""
+        rank = len(shape) + 2 if len(shape) < 3 else self.pick(len(shape), 4)
+        return self.lifted(scope, x, shape, rank)
 
     def sliding(self, kernel):
         """The attributes that pools and convolutions share."""
-        attributes = self.some(strides=self.several(len(kernel), 1, 2, 2, 3))
+        attributes = {"strides": self.several(len(kernel), 1, 2, 2, 3)} if self.chance(0.8) else {}
         padding = self.pick("NOTSET", "NOTSET", "NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID")
         if padding != "NOTSET":
             attributes["auto_pad"] = padding
         if self.chance({"NOTSET": 0.7, "VALID": 0.5}.get(padding, 0)):
-            attributes["pads"] = [self.random.randrange(size) for size in kernel * 2]
+            attributes["pads"] = [self.pick(size - 1, *range(size)) for size in kernel * 2]
         return attributes
 
     def pool(self, scope, x, shape):
@@ -81,7 +81,7 @@ class Operators(Builder):
         )
         kernel = [self.random.randint(1, min(max(extent, 1), 3)) for extent in shape[2:]]
         attributes = self.sliding(kernel) | self.since(ceil_since, ceil_mode=1)
-        attributes |= self.since(dilations_since, dilations=self.several(len(kernel), 1, 1, 2))
+        attributes |= self.since(dilations_since, dilations=self.several(len(kernel), 1, 2))
         return self.emit(scope, op, x, kernel_shape=kernel, **attributes)
 
     def convolve(self, scope, x, shape):
@@ -90,7 +90,7 @@ class Operators(Builder):
         group = self.pick(1, 1, channels)
         kernel = [self.random.randint(1, min(max(extent, 1), 3)) for extent in shape[2:]]
         attributes = self.sliding(kernel) | self.some(kernel_shape=kernel)
-        attributes |= self.some(dilations=self.several(len(kernel), 1, 1, 2))
+        attributes |= self.some(dilations=self.several(len(kernel), 1, 2))
         if "auto_pad" in attributes:
             attributes.pop("pads", None)
         if self.chance(0.5):
@@ -248,19 +248,25 @@ class Operators(Builder):
     # Layout.
 
     def reshape(self, scope, x, shape):
-        kept = self.random.randint(0, len(shape))
+        if self.chance(0.3):
+            return self.reshape_by_number(scope, x)
         target = [
-            self.pick(lambda: 0, lambda: shape[axis], lambda: self.extent(scope, x, axis))()  # noqa: B023
-            for axis in range(kept)
+            self.extent(scope, x, axis) if self.chance(0.3) else self.pick(0, shape[axis])
+            for axis in range(self.random.randint(0, len(shape)))
         ]
-        if self.chance(0.4):  # A number that is 0 at run time copies an extent.
-            other = self.recent(scope.tensors)
-            target = [self.number(scope) if self.chance(0.6) else self.extent(scope, other, 0)]
         target.insert(self.pick(len(target), len(target), 0), -1)
-        attributes = (
-            {"allowzero": 1} if self.opset >= 14 and 0 not in target and self.chance(0.2) else {}
-        )
+        attributes = {} if 0 in target else self.since(14, allowzero=1)
         return self.emit(scope, "Reshape", x, self.vector(scope, *target), **attributes)
+
+    def reshape_by_number(self, scope, x):
+        """A number that is 0 at run time copies an extent."""
+        rows = self.number(scope)
+        if self.chance(0.6):
+            rows = self.extent(scope, self.pick(*scope.tensors[:2]), 0)
+        if self.opset >= 10 and self.chance(0.5):
+            bounds = [self.vector(scope, bound) for bound in (0, self.number(scope), 0)]
+            rows = self.extent(scope, self.emit(scope, "Slice", x, *bounds), 0)
+        return self.emit(scope, "Reshape", x, self.vector(scope, rows, -1))
 
     def squeeze(self, scope, x, shape):
         if 1 in shape and self.chance(0.4):

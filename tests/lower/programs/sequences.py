@@ -4,10 +4,10 @@ import numpy as np
 from onnx import TensorProto, helper
 
 from lower.programs.builder import Scope
-from lower.programs.tensors import Tensors
+from lower.programs.idioms import Idioms
 
 
-class Sequences(Tensors):
+class Sequences(Idioms):
     def position(self, scope, items, past_end=0):
         dtype = np.int32 if self.chance(0.1) else np.int64
         if self.chance(0.55):
@@ -248,48 +248,13 @@ class Sequences(Tensors):
             lambda s: [self.new_list(s)],
         )[0]
 
-    def each_chunk(self, scope):
-        """Cuts, maps and joins. The operators fit one chunk, which may be the short last one."""
-        x = self.tensor(scope)
-        shape = self.shape_of(x) or [1]
-        axis = self.axis_of(len(shape))
-        chunk = self.constant(scope, self.pick(2, 3, shape[axis] + 1, shape[axis] + 2))
-        chunks = self.emit(scope, "SplitToSequence", x, chunk, axis=axis)
-        inner = scope.inner()
-        counter, going = self.parameter(self.constant(inner, self.pick(0, -1))), self.name()
-        piece = self.emit(inner, "SequenceAt", chunks, counter)
-        before = [self.name() for _ in range(self.pick(1, 2))]
-        kinds = [self.chain, self.guarded, lambda s, x: self.broadcast(s, x, self.shape_of(x))]
-        after = [
-            self.emit(inner, "SequenceInsert", items, self.pick(*kinds)(inner, piece))
-            for items in before
-        ]
-        inputs = [(counter, TensorProto.INT64), (going, TensorProto.BOOL), *before]
-        body = self.graph(inner, inputs, [going, *after])
-        empty = [self.emit(scope, "SequenceEmpty", dtype=self.element) for _ in before]
-        trips = self.emit(scope, "SequenceLength", chunks)
-        lists = self.emit_many(scope, "Loop", [trips, "", *empty], len(after), body=body)
-        return [self.emit(scope, "ConcatFromSequence", items, axis=axis) for items in lists]
-
-    def cut_network(self, scope):
-        """The length and one piece of a cut show whether the operators' shapes were understood."""
-        x = self.chain(scope, self.recent(scope.tensors))
-        axis = self.axis_of(len(self.shape_of(x)) or 1)
-        chunk = [self.constant(scope, self.pick(2, 3))] if self.chance(0.6) else []
-        items = self.emit(scope, "SplitToSequence", x, *chunk, axis=axis)
-        scope.lists.append(items)
-        scope.numbers.append(self.emit(scope, "SequenceLength", items))
-        scope.tensors.append(self.emit(scope, "SequenceAt", items, self.constant(scope, -1)))
-
     # Statements.
 
     def statement(self, scope):
-        if self.opset < 11 or (self.is_network and self.chance(0.15)):
+        if self.opset < 11 or (self.is_network and self.chance(0.1)):
             self.tensor_statement(scope)
-        elif self.is_network and self.chance(0.2):
-            self.cut_network(scope)
-        elif self.is_network and self.has_list_flow and scope.depth < 2 and self.chance(0.1):
-            scope.tensors += self.each_chunk(scope)
+        elif self.is_network and self.chance(0.2 if scope.depth else 0.5):
+            self.idiom(scope)
         else:
             self.list_statement(scope)
 

@@ -43,10 +43,10 @@ class Tensors(Operators):
             return self.emit(scope, "Reshape", x, self.constant(scope, [-1]))
         return self.unsqueeze(scope, x, self.pick(0, -1)) if kind == "lift" else x
 
-    def guarded(self, scope, x):
+    def guarded(self, scope, x, axis=None):
         """A branch whose operator needs a longer tensor than `x` is in the example."""
         shape = self.shape_of(x) or [1]
-        axis = self.random.randrange(len(shape))
+        axis = self.random.randrange(len(shape)) if axis is None else axis % len(shape)
         shape[axis] += self.pick(1, 2)
         if self.chance(0.5):
             condition = self.condition(scope)
@@ -78,8 +78,7 @@ class Tensors(Operators):
         kinds = ["chain"] * 3 + ["extent"] * 2 + ["split", "reshape like"]
         kind = self.pick(*kinds, *["if", "guarded", "repeat"] * (scope.depth < 2))
         if kind == "extent":
-            axis = self.axis_of(len(self.shape_of(x)) or 1)
-            extent = self.extent(scope, x, axis % (len(self.shape_of(x)) or 1))
+            extent = self.extent(scope, x, self.axis_of(len(self.shape_of(x)) or 1))
             scope.numbers.append(extent if self.chance(0.5) else self.modulo(scope, extent, 5))
         elif kind == "split":
             scope.tensors.append(self.plain_split(scope, x, self.shape_of(x) or [1]))
