@@ -1,7 +1,6 @@
 #include "command.h"
 
 #include <fmt/color.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
@@ -9,6 +8,7 @@
 
 #include "base/text.h"
 #include "cleave/report.h"
+#include "os/terminal.h"
 
 namespace cleave::cli {
 
@@ -46,7 +46,7 @@ CLI::Option* add_numbers(CLI::App& command, const std::string& flag, std::vector
 
 bool wants_colour(FILE* stream) {
   const char* no_colour = std::getenv("NO_COLOR");
-  return isatty(fileno(stream)) != 0 && (!no_colour || *no_colour == '\0');
+  return os::is_terminal(stream) && (!no_colour || *no_colour == '\0');
 }
 
 Exit refuse(const Diagnostic& error, bool as_json) {
@@ -58,7 +58,7 @@ Exit refuse(const Diagnostic& error, bool as_json) {
 }
 
 void show_progress(std::string_view text) {
-  if (isatty(STDERR_FILENO) != 0) fmt::print(stderr, "\r{:<60}\r", text);
+  if (os::is_terminal(stderr)) fmt::print(stderr, "\r{:<60}\r", text);
 }
 
 }  // namespace cleave::cli

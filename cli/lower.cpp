@@ -2,12 +2,11 @@
 #include "cleave/lower.h"
 
 #include <fmt/format.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <memory>
 
 #include "command.h"
+#include "os/terminal.h"
 #include "verify.h"
 
 namespace cleave::cli {
@@ -73,14 +72,6 @@ void add_options(CLI::App& command, Arguments& arguments) {
     option->needs(verify);
 }
 
-bool is_standard_output(const std::string& path) {
-  struct stat named{};
-  struct stat standard{};
-  return stat(path.c_str(), &named) == 0 && fstat(STDOUT_FILENO, &standard) == 0 &&
-         named.st_dev == standard.st_dev && named.st_ino == standard.st_ino &&
-         !S_ISCHR(named.st_mode);
-}
-
 Exit run(const Arguments& arguments, bool writes) {
   const Result<Lowered> lowered = lower_file(arguments.input, arguments.options);
   if (!lowered) return refuse(lowered.error(), arguments.as_json);
@@ -99,7 +90,7 @@ Exit run(const Arguments& arguments, bool writes) {
     show_progress("");
     if (!saved) return refuse(saved.error(), arguments.as_json);
   }
-  FILE* stream = is_standard_output(arguments.output) ? stderr : stdout;
+  FILE* stream = os::is_standard_output(arguments.output) ? stderr : stdout;
   fmt::print(stream, "{}",
              arguments.as_json ? to_json(report) + "\n" : to_text(report, wants_colour(stream)));
   if (writes && !is_trusted && !arguments.as_json) fmt::print(stream, "Nothing is written.\n");

@@ -1,11 +1,9 @@
-#include <csignal>
-
 #include "command.h"
+#include "os/output_file.h"
 
 int main(int argc, char** argv) {
   using namespace cleave::cli;
-  // Past a limit on file size, fail the write and clean up instead of dying.
-  std::signal(SIGXFSZ, SIG_IGN);
+  cleave::os::survive_file_size_limit();
 
   CLI::App app("Removes sequences from ONNX models, and keeps their results.", "cleave");
   app.set_version_flag("--version", "cleave " CLEAVE_VERSION);

@@ -6,7 +6,7 @@ cleave_require(PTHREADPOOL_LIBRARY libpthreadpool-dev)
 cleave_add_library(cpu
   SOURCES checks.cpp copier.cpp gather.cpp memory.cpp plan.cpp pool.cpp row_walk.cpp
           strided_walk.cpp
-  USES cleave::split)
+  USES cleave::os cleave::split)
 target_link_libraries(cleave_cpu PRIVATE hwy::hwy ${PTHREADPOOL_LIBRARY})
 # AVX3_DL has the byte lookup across 512 bits. SSE4 would add nothing to SSSE3. The shuffles need
 # vectors of a fixed size, so NEON serves the CPUs that have SVE too.

@@ -1,17 +1,16 @@
 #include "cpu/memory.h"
 
 #include <fmt/format.h>
-#include <pthread.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 #include <map>
 #include <mutex>
 
 #include "cleave/tensor.h"
 #include "cpu/units.h"
+#include "os/memory.h"
+#include "os/threads.h"
 
 namespace cleave::cpu {
 namespace {
@@ -20,7 +19,6 @@ namespace {
 constexpr size_t kLine = kCacheLine;
 constexpr size_t kSharedBlockBytes = kMiB;
 constexpr size_t kSmallestCached = 64 * kKiB;  // malloc recycles smaller blocks well.
-constexpr size_t kHugePage = 2 * kMiB;
 constexpr size_t kCacheLimit = kGiB;
 
 constexpr size_t round_up(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }
@@ -61,14 +59,14 @@ class BlockCache {
  private:
   BlockCache() {
     const auto unlock = [] { instance().mutex_.unlock(); };
-    pthread_atfork([] { instance().mutex_.lock(); }, unlock, unlock);
+    os::on_every_fork({[] { instance().mutex_.lock(); }, unlock, unlock});
   }
 
   void shrink_to(size_t limit) {
     while (bytes_ > limit) {
       const auto largest = blocks_.extract(std::prev(blocks_.end()));
       bytes_ -= largest.key();
-      std::free(largest.mapped());
+      os::free_aligned(largest.mapped());
     }
   }
 
@@ -76,14 +74,6 @@ class BlockCache {
   std::multimap<size_t, void*> blocks_;
   size_t bytes_ = 0;
 };
-
-void* allocate_fresh(size_t capacity) {
-  const bool is_huge = capacity >= 2 * kHugePage;
-  void* start = nullptr;
-  if (posix_memalign(&start, is_huge ? kHugePage : kLine, capacity) != 0) return nullptr;
-  if (is_huge) madvise(start, capacity, MADV_HUGEPAGE);
-  return start;
-}
 
 std::byte* allocate_block(size_t bytes) {
   size_t capacity = bytes + kLine;
@@ -93,7 +83,7 @@ std::byte* allocate_block(size_t bytes) {
     capacity = round_up(capacity, std::bit_floor(capacity) / 16);
     start = BlockCache::instance().take(capacity);
   }
-  if (start == nullptr) start = allocate_fresh(capacity);
+  if (start == nullptr) start = os::allocate_aligned(capacity, kLine);
   if (start == nullptr) return nullptr;
   *static_cast<size_t*>(start) = capacity;
   return static_cast<std::byte*>(start) + kLine;
@@ -129,7 +119,7 @@ void free_block(void* block) noexcept {
   void* start = static_cast<std::byte*>(block) - kLine;
   const size_t capacity = *static_cast<size_t*>(start);
   if (capacity < kSmallestCached) {
-    std::free(start);
+    os::free_aligned(start);
   } else {
     BlockCache::instance().give(start, capacity);
   }

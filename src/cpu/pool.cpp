@@ -1,6 +1,4 @@
-#include <pthread.h>
 #include <pthreadpool.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <array>
@@ -8,6 +6,7 @@
 #include <chrono>
 
 #include "cleave/executor.h"
+#include "os/threads.h"
 
 namespace cleave {
 namespace {
@@ -55,14 +54,10 @@ class Pool final : public Executor {
 
 struct Pools {
   Pools() {
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
-      cpus = std::min<size_t>(CPU_COUNT(&allowed), kMostThreads);
-    }
     for (size_t index = 0; index < kMostThreads; ++index) by_size[index].set_size(index + 1);
-    pthread_atfork(nullptr, nullptr, [] {
+    os::on_every_fork({.in_child = [] {
       for (Pool& pool : instance().by_size) pool.forget_workers();
-    });
+    }});
   }
 
   /// Never destroyed, since other threads may still be splitting while the process exits.
@@ -71,7 +66,7 @@ struct Pools {
     return pools;
   }
 
-  size_t cpus = kMostThreads;
+  size_t cpus = std::min(os::usable_cpus().value_or(kMostThreads), kMostThreads);
   std::array<Pool, kMostThreads> by_size;
 };
 

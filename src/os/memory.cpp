@@ -2,9 +2,21 @@
 
 #include <sys/mman.h>
 
+#include <cstdlib>
 #include <new>
 
 namespace cleave::os {
+
+void* allocate_aligned(size_t size, size_t alignment) {
+  constexpr size_t kHugePage = size_t{2} << 20;
+  const bool is_huge = size >= 2 * kHugePage;
+  void* start = nullptr;
+  if (posix_memalign(&start, is_huge ? kHugePage : alignment, size) != 0) return nullptr;
+  if (is_huge) madvise(start, size, MADV_HUGEPAGE);
+  return start;
+}
+
+void free_aligned(void* block) noexcept { std::free(block); }
 
 SparseMemory::SparseMemory(size_t size) {
   if (size == 0) return;

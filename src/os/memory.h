@@ -5,6 +5,10 @@
 
 namespace cleave::os {
 
+/// Null if there is no room. A large block is given huge pages, where the system has them.
+void* allocate_aligned(size_t size, size_t alignment);
+void free_aligned(void* block) noexcept;
+
 /// Zeros that take up memory only where they are written to, a small page at a time.
 class SparseMemory {
  public:

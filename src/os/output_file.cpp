@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <random>
 #include <system_error>
 
@@ -48,6 +49,8 @@ bool is_stream(const std::filesystem::path& path) {
   std::error_code absent;
   return std::filesystem::is_other(path, absent) || names_descriptor(path);
 }
+
+void survive_file_size_limit() { std::signal(SIGXFSZ, SIG_IGN); }
 
 bool is_signed(const std::filesystem::path& path) {
   struct stat status{};

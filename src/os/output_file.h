@@ -14,6 +14,9 @@ bool names_descriptor(const std::filesystem::path& path);
 /// Whether the path is a pipe, a device or an open descriptor, which cannot be replaced.
 bool is_stream(const std::filesystem::path& path);
 
+/// From now on, a write past the limit on file size fails instead of ending the process.
+void survive_file_size_limit();
+
 /// Whether `OutputFile::sign` was called for this file, and nobody has written to it since.
 bool is_signed(const std::filesystem::path& path);
 
