@@ -18,7 +18,7 @@ namespace cleave::webgpu {
 
 class Context;
 class RoundTrip;
-struct Binding;
+struct BoundProgram;
 
 /// A place in a buffer that has the Storage usage.
 struct Slice {
@@ -39,9 +39,9 @@ class Job {
 
  private:
   friend class Device;
-  explicit Job(std::shared_ptr<const Binding> binding) : binding_(std::move(binding)) {}
+  explicit Job(std::shared_ptr<const BoundProgram> bound) : bound_(std::move(bound)) {}
 
-  std::shared_ptr<const Binding> binding_;
+  std::shared_ptr<const BoundProgram> bound_;
 };
 
 /// A WebGPU device and the pipelines compiled for it. Copies share both. Any thread may call it,

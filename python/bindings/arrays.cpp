@@ -70,24 +70,24 @@ nb::object dlpack_capsule_of(nb::handle tensor) {
 
 // numpy.from_dlpack would do, but it refuses bfloat16 and the 8-bit floats.
 Array from_dlpack(nb::handle value, std::string_view name) {
-  using Tensor = nb::ndarray<nb::ro, nb::device::cpu>;
+  using DlpackTensor = nb::ndarray<nb::ro, nb::device::cpu>;
   // PyTorch exports such a view without its sign.
   if (nb::hasattr(value, "is_neg") && nb::bool_(value.attr("is_neg")())) {
     refuse_tensor(name, "its sign is not in its memory; call resolve_neg() on it");
   }
   const nb::object capsule = dlpack_capsule_of(value);
   nb::ndarray<nb::device::cpu> writable;
-  Tensor tensor;
+  DlpackTensor tensor;
   if (nb::try_cast(capsule, writable, false)) {
-    tensor = Tensor(writable);
+    tensor = DlpackTensor(writable);
   } else if (!nb::try_cast(capsule, tensor, false)) {
     refuse_tensor(name, "its elements are not in CPU memory");
   }
   const nb::object type = numpy_type_of(tensor.dtype(), name);
   std::vector<int64_t> strides(tensor.stride_ptr(), tensor.stride_ptr() + tensor.ndim());
   for (int64_t& stride : strides) stride *= static_cast<int64_t>(tensor.itemsize());
-  const nb::capsule owner(new Tensor(tensor),
-                          [](void* held) noexcept { delete static_cast<Tensor*>(held); });
+  const nb::capsule owner(new DlpackTensor(tensor),
+                          [](void* held) noexcept { delete static_cast<DlpackTensor*>(held); });
   return Array::over(const_cast<void*>(tensor.data()), reinterpret_cast<PyArray_Descr*>(type.ptr()),
                      {tensor.shape_ptr(), tensor.ndim()}, strides, owner, writable.is_valid());
 }

@@ -73,10 +73,10 @@ std::vector<Array> allocate_outputs(const Request& request) {
       return Array::adopt(PyArray_Empty(static_cast<int>(shape.size()), shape.data(), type, 0));
     });
   }
-  cpu::Placement placement(request.job.layout);
+  cpu::PieceAllocator allocator(request.job.layout);
   nb::object block;
   return make_each(request, [&](int64_t /*piece*/, std::span<const int64_t> shape) {
-    const cpu::Placement::Place place = unwrap(placement.next());
+    const cpu::PieceAllocator::Allocation place = unwrap(allocator.next());
     if (place.opens_block) block = nb::capsule(place.data, cpu::free_block);
     return Array::over(place.data, type, shape, {}, block, true);
   });

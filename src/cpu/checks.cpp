@@ -90,13 +90,13 @@ Status check_memory(const Job& job, const void* input, std::span<void* const> ou
   const uintptr_t input_begin = reinterpret_cast<uintptr_t>(input) + job.reach.begin;
   const uintptr_t input_end = reinterpret_cast<uintptr_t>(input) + job.reach.end;
 
-  struct Range {
+  struct Occupied {
     uintptr_t begin, end;
     size_t index;
   };
-  Scratch<Range> storage(outputs.size());
-  Range* const first = storage.data();
-  Range* last = first;
+  Scratch<Occupied> storage(outputs.size());
+  Occupied* const first = storage.data();
+  Occupied* last = first;
   for (size_t index = 0; index < outputs.size(); ++index) {
     const int64_t bytes = job.layout.piece_bytes(static_cast<int64_t>(index));
     if (bytes == 0) continue;
@@ -105,10 +105,10 @@ Status check_memory(const Job& job, const void* input, std::span<void* const> ou
     if (begin < input_end && input_begin < begin + bytes) return overlap(index, "the input");
     *last++ = {begin, begin + bytes, index};
   }
-  const auto collide = [](const Range& a, const Range& b) { return a.end > b.begin; };
+  const auto collide = [](const Occupied& a, const Occupied& b) { return a.end > b.begin; };
   if (std::adjacent_find(first, last, collide) == last) return {};
-  std::sort(first, last, [](const Range& a, const Range& b) { return a.begin < b.begin; });
-  const Range* const found = std::adjacent_find(first, last, collide);
+  std::sort(first, last, [](const Occupied& a, const Occupied& b) { return a.begin < b.begin; });
+  const Occupied* const found = std::adjacent_find(first, last, collide);
   if (found == last) return {};
   return overlap(found[1].index, fmt::format("output {}", found->index));
 }

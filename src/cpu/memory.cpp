@@ -91,7 +91,7 @@ std::byte* allocate_block(size_t bytes) {
 
 }  // namespace
 
-Result<Placement::Place> Placement::next() {
+Result<PieceAllocator::Allocation> PieceAllocator::next() {
   const auto room_for = [&](int64_t piece) {
     return round_up(static_cast<size_t>(layout_.piece_bytes(piece)), kLine);
   };
@@ -110,7 +110,7 @@ Result<Placement::Place> Placement::next() {
                         "ask for views, or split less at a time"};
     }
   }
-  const Place place{free_, opens_block};
+  const Allocation place{free_, opens_block};
   free_ += room_for(piece_++);
   return place;
 }

@@ -13,18 +13,18 @@ namespace cleave::cpu {
 
 /// Gives each piece a place in a block. A large piece has a block to itself. Small neighbours share
 /// one, of at most 1 MiB, which bounds what a surviving piece keeps alive.
-class Placement {
+class PieceAllocator {
  public:
-  struct Place {
+  struct Allocation {
     void* data;
     /// If set, `data` starts a new block, which the caller must pass to `free_block` once this
     /// piece and the following ones that share it are gone.
     bool opens_block;
   };
 
-  explicit Placement(const Layout& layout) : layout_(layout) {}
+  explicit PieceAllocator(const Layout& layout) : layout_(layout) {}
   /// The place of the next piece.
-  Result<Place> next();
+  Result<Allocation> next();
 
  private:
   const Layout& layout_;

@@ -94,7 +94,7 @@ Result<std::vector<Tensor>> Plan::run(const void* input, Executor& executor) con
   if (Status status = cpu::check_memory(state_->job, input, {}); !status) return status.error();
   std::vector<Tensor> tensors(output_count());
   cpu::Scratch<void*> places(tensors.size());
-  cpu::Placement placement(state_->job.layout);
+  cpu::PieceAllocator allocator(state_->job.layout);
   std::shared_ptr<void> block;
   for (size_t index = 0; index < tensors.size(); ++index) {
     Tensor& tensor = tensors[index];
@@ -103,7 +103,7 @@ Result<std::vector<Tensor>> Plan::run(const void* input, Executor& executor) con
     if (tensor.type == ElementType::kString) {
       tensor.data = std::shared_ptr<std::string[]>(new std::string[tensor.element_count()]);
     } else {
-      const Result<cpu::Placement::Place> place = placement.next();
+      const Result<cpu::PieceAllocator::Allocation> place = allocator.next();
       if (!place) return place.error();
       if (place->opens_block) block.reset(place->data, cpu::free_block);
       tensor.data = {block, place->data};

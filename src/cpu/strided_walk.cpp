@@ -197,10 +197,10 @@ void StridedWalk::copy(const std::byte* input, void* const* outputs, int64_t beg
 
 void StridedWalk::copy_tile(const std::byte* input, void* const* outputs, int64_t tile,
                             bool streaming) const {
-  struct Range {
+  struct Interval {
     int64_t begin, end;
   };
-  std::array<Range, kMostDimensions> box;
+  std::array<Interval, kMostDimensions> box;
   for (size_t index = 0; index < dimensions_.size(); ++index) {
     const Dimension& dimension = dimensions_[index];
     const int64_t tiles = ceil_div(dimension.extent, dimension.tile);
@@ -209,7 +209,7 @@ void StridedWalk::copy_tile(const std::byte* input, void* const* outputs, int64_
     tile /= tiles;
   }
 
-  const Range along = box[axis_];
+  const Interval along = box[axis_];
   int64_t piece = 0;  // Bisected to the last one that starts no later than the tile.
   for (int64_t past = pieces_.count(); past - piece > 1;) {
     const int64_t middle = (piece + past) / 2;

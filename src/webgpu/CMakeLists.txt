@@ -21,7 +21,7 @@ endif()
 # cleave::cleave leaves the host out, so that programs which do not call it run without wgpu-native.
 get_target_property(parts cleave INTERFACE_LINK_LIBRARIES)
 cleave_add_library(webgpu
-  SOURCES binding.cpp context.cpp device.cpp round_trip.cpp
+  SOURCES bound_program.cpp context.cpp device.cpp round_trip.cpp
   USES cleave::webgpu_planner Wgpu::Wgpu)
 set_target_properties(cleave PROPERTIES INTERFACE_LINK_LIBRARIES "${parts}")
 install(FILES ${PROJECT_SOURCE_DIR}/cmake/FindWgpu.cmake

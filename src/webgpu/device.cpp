@@ -2,7 +2,7 @@
 
 #include "cleave/webgpu.h"
 #include "split/layout.h"
-#include "webgpu/binding.h"
+#include "webgpu/bound_program.h"
 #include "webgpu/context.h"
 #include "webgpu/placement.h"
 #include "webgpu/round_trip.h"
@@ -41,9 +41,9 @@ Placement placement_of(Slice input, std::span<const Slice> outputs,
 
 }  // namespace
 
-void Job::encode(WGPUCommandEncoder encoder) const { binding_->encode(encoder); }
+void Job::encode(WGPUCommandEncoder encoder) const { bound_->encode(encoder); }
 
-std::span<const Slice> Job::pieces() const { return binding_->pieces; }
+std::span<const Slice> Job::pieces() const { return bound_->pieces; }
 
 Device::Device(std::shared_ptr<Context> context)
     : context_(std::move(context)),
@@ -78,9 +78,9 @@ Result<Job> Device::prepare(const Cut& cut, std::span<const int64_t> shape, int6
   const Result<Program> program =
       plan(cut, shape, element_bytes, limits_, placement_of(input, outputs, given));
   if (!program) return program.error();
-  Result<Binding> binding = bind_program(context_, *program, given);
-  if (!binding) return binding.error();
-  return Job(std::make_shared<const Binding>(*std::move(binding)));
+  Result<BoundProgram> bound = bind_program(context_, *program, given);
+  if (!bound) return bound.error();
+  return Job(std::make_shared<const BoundProgram>(*std::move(bound)));
 }
 
 Status Device::run(const Cut& cut, std::span<const int64_t> shape, int64_t element_bytes,

@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "webgpu/binding.h"
+#include "webgpu/bound_program.h"
 
 namespace cleave::webgpu {
 namespace {
@@ -112,11 +112,11 @@ Status RoundTrip::transfer(const std::shared_ptr<Context>& context, const Progra
   if (status) status = fill(*context, upload_.get(), input_bytes, input);
   if (!status) return status;
 
-  const Result<Binding> binding = bind_program(context, program, given);
-  if (!binding) return binding.error();
+  const Result<BoundProgram> bound = bind_program(context, program, given);
+  if (!bound) return bound.error();
   status = submit(*context, [&](WGPUCommandEncoder encoder) {
     wgpuCommandEncoderCopyBufferToBuffer(encoder, upload_.get(), 0, given.front(), 0, input_bytes);
-    binding->encode(encoder);
+    bound->encode(encoder);
     for (size_t index = 1; index < count; ++index) {
       wgpuCommandEncoderCopyBufferToBuffer(encoder, given[index], 0, download_[index].get(), 0,
                                            program.buffers[index].bytes);

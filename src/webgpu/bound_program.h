@@ -10,7 +10,7 @@
 namespace cleave::webgpu {
 
 /// A program turned into WebGPU objects.
-struct Binding {
+struct BoundProgram {
   struct Step {
     std::shared_ptr<const Pipeline> pipeline;
     Owned<WGPUBindGroup> group;
@@ -27,7 +27,7 @@ struct Binding {
 };
 
 /// Binds the program to the given buffers, which come first, and to new ones for the rest.
-Result<Binding> bind_program(const std::shared_ptr<Context>& context, const Program& program,
-                             std::span<const WGPUBuffer> given);
+Result<BoundProgram> bind_program(const std::shared_ptr<Context>& context, const Program& program,
+                                  std::span<const WGPUBuffer> given);
 
 }  // namespace cleave::webgpu

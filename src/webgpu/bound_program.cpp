@@ -1,4 +1,4 @@
-#include "webgpu/binding.h"
+#include "webgpu/bound_program.h"
 
 #include "webgpu/tile.h"
 
@@ -8,35 +8,35 @@ namespace {
 static_assert(kCopySource == WGPUBufferUsage_CopySrc && kStorage == WGPUBufferUsage_Storage &&
               kCopyDestination == WGPUBufferUsage_CopyDst);
 
-void add_buffers(Binding& binding, const Program& program, std::span<const WGPUBuffer> given) {
+void add_buffers(BoundProgram& bound, const Program& program, std::span<const WGPUBuffer> given) {
   for (WGPUBuffer buffer : given) {
     wgpuBufferAddRef(buffer);
-    binding.buffers.push_back(own(buffer));
+    bound.buffers.push_back(own(buffer));
   }
   for (const BufferInfo& wanted : std::span(program.buffers).subspan(given.size())) {
-    binding.buffers.push_back(binding.context->create_buffer(wanted.bytes, wanted.usage));
+    bound.buffers.push_back(bound.context->create_buffer(wanted.bytes, wanted.usage));
   }
   if (const auto tiles = std::as_bytes(std::span(program.tiles)); !tiles.empty()) {
-    wgpuQueueWriteBuffer(binding.context->queue(), binding.buffers.back().get(), 0, tiles.data(),
+    wgpuQueueWriteBuffer(bound.context->queue(), bound.buffers.back().get(), 0, tiles.data(),
                          tiles.size());
   }
 }
 
-void add_step(Binding& binding, const Dispatch& dispatch) {
+void add_step(BoundProgram& bound, const Dispatch& dispatch) {
   std::vector<WGPUBindGroupEntry> entries;
   entries.reserve(dispatch.bindings.size());
   for (const Range& range : dispatch.bindings) {
     entries.push_back({.binding = static_cast<uint32_t>(entries.size()),
-                       .buffer = binding.buffers[range.buffer].get(),
+                       .buffer = bound.buffers[range.buffer].get(),
                        .offset = range.offset,
                        .size = range.bytes});
   }
-  const std::shared_ptr<const Pipeline> pipeline = binding.context->pipeline(dispatch.shader);
+  const std::shared_ptr<const Pipeline> pipeline = bound.context->pipeline(dispatch.shader);
   const WGPUBindGroupDescriptor descriptor{
       .layout = pipeline->layout.get(), .entryCount = entries.size(), .entries = entries.data()};
-  binding.steps.push_back({pipeline,
-                           own(wgpuDeviceCreateBindGroup(binding.context->device(), &descriptor)),
-                           dispatch.workgroups});
+  bound.steps.push_back({pipeline,
+                         own(wgpuDeviceCreateBindGroup(bound.context->device(), &descriptor)),
+                         dispatch.workgroups});
 }
 
 /// A copy from or to a destroyed buffer is only refused when submitted, and then by an abort.
@@ -53,7 +53,7 @@ void probe(const Context& context, WGPUBuffer buffer) {
 
 }  // namespace
 
-void Binding::encode(WGPUCommandEncoder encoder) const {
+void BoundProgram::encode(WGPUCommandEncoder encoder) const {
   for (const auto& [source_offset, to] : copies) {
     wgpuCommandEncoderCopyBufferToBuffer(encoder, buffers.front().get(), source_offset,
                                          buffers[to.buffer].get(), to.offset, to.bytes);
@@ -68,26 +68,25 @@ void Binding::encode(WGPUCommandEncoder encoder) const {
   wgpuComputePassEncoderEnd(pass.get());
 }
 
-Result<Binding> bind_program(const std::shared_ptr<Context>& context, const Program& program,
-                             std::span<const WGPUBuffer> given) {
-  Binding binding{.context = context, .copies = program.copies};
-  const Status bound = context->watch([&] {
-    add_buffers(binding, program, given);
-    for (const Dispatch& dispatch : program.dispatches) add_step(binding, dispatch);
+Result<BoundProgram> bind_program(const std::shared_ptr<Context>& context, const Program& program,
+                                  std::span<const WGPUBuffer> given) {
+  BoundProgram bound{.context = context, .copies = program.copies};
+  const Status made = context->watch([&] {
+    add_buffers(bound, program, given);
+    for (const Dispatch& dispatch : program.dispatches) add_step(bound, dispatch);
     if (program.copies.empty()) return;
-    probe(*context, binding.buffers.front().get());
+    probe(*context, bound.buffers.front().get());
     for (const Copy& copy : program.copies) {
-      probe(*context, binding.buffers[copy.destination.buffer].get());
+      probe(*context, bound.buffers[copy.destination.buffer].get());
     }
   });
-  if (!bound) return bound.error();
-  binding.pieces.reserve(program.pieces.size());
+  if (!made) return made.error();
+  bound.pieces.reserve(program.pieces.size());
   for (const Range& piece : program.pieces) {
     const bool wanted = piece.buffer != Place::kNowhere;
-    binding.pieces.push_back(
-        {wanted ? binding.buffers[piece.buffer].get() : nullptr, piece.offset});
+    bound.pieces.push_back({wanted ? bound.buffers[piece.buffer].get() : nullptr, piece.offset});
   }
-  return binding;
+  return bound;
 }
 
 }  // namespace cleave::webgpu
