@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 
+#include "base/element_table.h"
 #include "base/text.h"
 #include "cleave/rules.h"
 #include "command.h"
@@ -31,9 +32,8 @@ struct Arguments {
 
 std::map<std::string, ElementType> fixed_width_types() {
   std::map<std::string, ElementType> types;
-  for (int number = 0; number <= static_cast<int>(ElementType::kInt2); ++number) {
-    const auto type = static_cast<ElementType>(number);
-    if (byte_width(type) > 0) types.emplace(name_of(type), type);
+  for (const ElementInfo& info : element_table()) {
+    if (byte_width(info.type) > 0) types.emplace(info.name, info.type);
   }
   return types;
 }

@@ -1,3 +1,4 @@
+import { ARRAY_TYPES, DATA_TYPES } from "./data-types.js";
 import { CleaveError, badArgument, checkKeys } from "./error.js";
 import { type Integers, integer, integers } from "./integers.js";
 
@@ -9,39 +10,9 @@ interface TypedArrayClass {
   readonly BYTES_PER_ELEMENT: number;
 }
 
-// Each type's width, and the array that holds it. The first type to name an array is its default.
-const DATA_TYPES = {
-  uint8: [1, "Uint8Array"],
-  int8: [1, "Int8Array"],
-  uint16: [2, "Uint16Array"],
-  int16: [2, "Int16Array"],
-  uint32: [4, "Uint32Array"],
-  int32: [4, "Int32Array"],
-  uint64: [8, "BigUint64Array"],
-  int64: [8, "BigInt64Array"],
-  float32: [4, "Float32Array"],
-  float64: [8, "Float64Array"],
-  bool: [1, "Uint8Array"],
-  float16: [2, "Uint16Array"],
-  bfloat16: [2, "Uint16Array"],
-  complex64: [8, "Float32Array"],
-  complex128: [16, "Float64Array"],
-  float8_e4m3fn: [1, "Uint8Array"],
-  float8_e4m3fnuz: [1, "Uint8Array"],
-  float8_e5m2: [1, "Uint8Array"],
-  float8_e5m2fnuz: [1, "Uint8Array"],
-  float8_e8m0fnu: [1, "Uint8Array"],
-} as const;
-
 export type DataType = keyof typeof DATA_TYPES;
 
-const DEFAULT_TYPES = new Map<string, string>([
-  ["Float16Array", "float16"],
-  ["Uint8ClampedArray", "uint8"],
-  ...Object.entries(DATA_TYPES)
-    .map(([dtype, [, array]]) => [array, dtype] as const)
-    .reverse(),
-]);
+const DEFAULT_TYPES = new Map(Object.entries({ ...ARRAY_TYPES, Uint8ClampedArray: "uint8" }));
 
 /** A dense tensor in a typed array. `dtype` defaults to the array's own type. */
 export interface CpuInput<Data extends TypedArray = TypedArray> {

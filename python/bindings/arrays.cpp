@@ -6,6 +6,7 @@
 
 #include <vector>
 
+#include "base/element_table.h"
 #include "error.h"
 
 namespace cleave::python {
@@ -20,39 +21,19 @@ using namespace nb::literals;
 }
 
 nb::object numpy_type_of(nb::dlpack::dtype type, std::string_view name) {
-  using Code = nb::dlpack::dtype_code;
-  const auto from = [](const char* module, const std::string& type_name) {
-    const nb::object scalar = nb::module_::import_(module).attr(type_name.c_str());
-    return nb::module_::import_("numpy").attr("dtype")(scalar);
+  using enum Encoding;
+  const nb::object dtype = nb::module_::import_("numpy").attr("dtype");
+  const auto from_ml_dtypes = [&](std::string_view type_name) {
+    return dtype(nb::module_::import_("ml_dtypes").attr(std::string(type_name).c_str()));
   };
-  const auto sized = [&](const char* kind) { return fmt::format("{}{}", kind, type.bits); };
-  if (type.lanes == 1 && type.bits % 8 == 0) {
-    switch (static_cast<Code>(type.code)) {
-      case Code::Int:
-        return from("numpy", sized("int"));
-      case Code::UInt:
-        return from("numpy", sized("uint"));
-      case Code::Float:
-        return from("numpy", sized("float"));
-      case Code::Complex:
-        return from(type.bits == 32 ? "ml_dtypes" : "numpy", sized("complex"));
-      case Code::Bool:
-        return from("numpy", "bool_");
-      case Code::Bfloat:
-        return from("ml_dtypes", sized("bfloat"));
-      case Code::Float8_E4M3FN:
-        return from("ml_dtypes", "float8_e4m3fn");
-      case Code::Float8_E4M3FNUZ:
-        return from("ml_dtypes", "float8_e4m3fnuz");
-      case Code::Float8_E5M2:
-        return from("ml_dtypes", "float8_e5m2");
-      case Code::Float8_E5M2FNUZ:
-        return from("ml_dtypes", "float8_e5m2fnuz");
-      case Code::Float8_E8M0FNU:
-        return from("ml_dtypes", "float8_e8m0fnu");
-      default:
-        break;
+  const auto encoding = static_cast<Encoding>(type.code);
+  if (type.lanes == 1 && type.bits >= 8) {
+    for (const ElementInfo& info : element_table()) {
+      if (info.encoding != encoding || info.bits != type.bits) continue;
+      const bool is_numpy_type = encoding <= kFloat || encoding == kComplex || encoding == kBool;
+      return is_numpy_type ? dtype(std::string(info.name)) : from_ml_dtypes(info.name);
     }
+    if (encoding == kComplex && type.bits == 32) return from_ml_dtypes("complex32");  // Not ONNX's.
   }
   refuse_tensor(name, fmt::format("NumPy has no type for DLPack's code {} with {} x {} bits",
                                   type.code, type.lanes, type.bits));

@@ -2,54 +2,60 @@
 
 #include <iterator>
 
+#include "base/element_table.h"
+
 namespace cleave {
 namespace {
 
-struct Description {
-  std::string_view name;
-  size_t bytes;
+constexpr ElementInfo kTable[] = {
+    {ElementType::kUndefined, "unknown", Encoding::kOpaque, 0},
+    {ElementType::kFloat32, "float32", Encoding::kFloat, 32},
+    {ElementType::kUint8, "uint8", Encoding::kUnsigned, 8},
+    {ElementType::kInt8, "int8", Encoding::kSigned, 8},
+    {ElementType::kUint16, "uint16", Encoding::kUnsigned, 16},
+    {ElementType::kInt16, "int16", Encoding::kSigned, 16},
+    {ElementType::kInt32, "int32", Encoding::kSigned, 32},
+    {ElementType::kInt64, "int64", Encoding::kSigned, 64},
+    {ElementType::kString, "string", Encoding::kOpaque, 0},
+    {ElementType::kBool, "bool", Encoding::kBool, 8},
+    {ElementType::kFloat16, "float16", Encoding::kFloat, 16},
+    {ElementType::kFloat64, "float64", Encoding::kFloat, 64},
+    {ElementType::kUint32, "uint32", Encoding::kUnsigned, 32},
+    {ElementType::kUint64, "uint64", Encoding::kUnsigned, 64},
+    {ElementType::kComplex64, "complex64", Encoding::kComplex, 64},
+    {ElementType::kComplex128, "complex128", Encoding::kComplex, 128},
+    {ElementType::kBfloat16, "bfloat16", Encoding::kBfloat, 16},
+    {ElementType::kFloat8E4M3Fn, "float8_e4m3fn", Encoding::kFloat8E4M3Fn, 8},
+    {ElementType::kFloat8E4M3Fnuz, "float8_e4m3fnuz", Encoding::kFloat8E4M3Fnuz, 8},
+    {ElementType::kFloat8E5M2, "float8_e5m2", Encoding::kFloat8E5M2, 8},
+    {ElementType::kFloat8E5M2Fnuz, "float8_e5m2fnuz", Encoding::kFloat8E5M2Fnuz, 8},
+    {ElementType::kUint4, "uint4", Encoding::kUnsigned, 4},
+    {ElementType::kInt4, "int4", Encoding::kSigned, 4},
+    {ElementType::kFloat4E2M1, "float4_e2m1fn", Encoding::kFloat4E2M1, 4},
+    {ElementType::kFloat8E8M0, "float8_e8m0fnu", Encoding::kFloat8E8M0, 8},
+    {ElementType::kUint2, "uint2", Encoding::kUnsigned, 2},
+    {ElementType::kInt2, "int2", Encoding::kSigned, 2},
 };
 
-// Indexed by ElementType.
-constexpr Description kDescriptions[] = {
-    {"unknown", 0},
-    {"float32", 4},
-    {"uint8", 1},
-    {"int8", 1},
-    {"uint16", 2},
-    {"int16", 2},
-    {"int32", 4},
-    {"int64", 8},
-    {"string", 0},
-    {"bool", 1},
-    {"float16", 2},
-    {"float64", 8},
-    {"uint32", 4},
-    {"uint64", 8},
-    {"complex64", 8},
-    {"complex128", 16},
-    {"bfloat16", 2},
-    {"float8_e4m3fn", 1},
-    {"float8_e4m3fnuz", 1},
-    {"float8_e5m2", 1},
-    {"float8_e5m2fnuz", 1},
-    {"uint4", 0},
-    {"int4", 0},
-    {"float4_e2m1fn", 0},
-    {"float8_e8m0fnu", 1},
-    {"uint2", 0},
-    {"int2", 0},
-};
-
-const Description& describe(ElementType type) {
-  const auto index = static_cast<size_t>(type);
-  return kDescriptions[index < std::size(kDescriptions) ? index : 0];
+constexpr bool is_indexed_by_type() {
+  for (size_t index = 0; index < std::size(kTable); ++index) {
+    if (static_cast<size_t>(kTable[index].type) != index) return false;
+  }
+  return true;
 }
+static_assert(is_indexed_by_type());
 
 }  // namespace
 
-size_t byte_width(ElementType type) { return describe(type).bytes; }
+std::span<const ElementInfo> element_table() { return kTable; }
 
-std::string_view name_of(ElementType type) { return describe(type).name; }
+const ElementInfo& info_of(ElementType type) {
+  const auto index = static_cast<size_t>(type);
+  return kTable[index < std::size(kTable) ? index : 0];
+}
+
+size_t byte_width(ElementType type) { return static_cast<size_t>(info_of(type).bits / 8); }
+
+std::string_view name_of(ElementType type) { return info_of(type).name; }
 
 }  // namespace cleave

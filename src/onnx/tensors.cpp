@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "base/checked.h"
+#include "base/element_table.h"
 #include "base/refusal.h"
 #include "base/text.h"
 #include "onnx/schema.h"
@@ -42,9 +43,8 @@ void check_dims(const StoredTensor& tensor) {
 
 /// How many elements share a byte, for the types that are narrower than one.
 std::optional<int64_t> elements_in_byte(ElementType type) {
-  using enum ElementType;
-  if (type == kUint4 || type == kInt4 || type == kFloat4E2M1) return 2;
-  return type == kUint2 || type == kInt2 ? std::optional(4) : std::nullopt;
+  const int bits = info_of(type).bits;
+  return bits > 0 && bits < 8 ? std::optional(8 / bits) : std::nullopt;
 }
 
 /// How many strings or varints hold the contents, if the type is one that we know.
