@@ -42,7 +42,8 @@ using Progress = std::function<void(int64_t done, int64_t total)>;
 
 namespace onnx {
 class Document;
-}
+class Source;
+}  // namespace onnx
 
 /// A lowered model. Large weights stay in the input's files until they are needed. If one of those
 /// has changed by then, the code is "file.changed".
@@ -70,5 +71,7 @@ class Lowered {
 Result<Lowered> lower_file(const std::filesystem::path& path, const LowerOptions& options = {});
 /// The same for a serialized model, which must outlive the result.
 Result<Lowered> lower_bytes(std::string_view bytes, const LowerOptions& options = {});
+/// The same for other storage. For the library's own front ends; the type is not public.
+Result<Lowered> lower_source(onnx::Source&& source, const LowerOptions& options = {});
 
 }  // namespace cleave

@@ -29,8 +29,12 @@ Result<Lowered> lower_file(const std::filesystem::path& path, const LowerOptions
 }
 
 Result<Lowered> lower_bytes(std::string_view bytes, const LowerOptions& options) {
-  return catch_refusal<Result<Lowered>>(
-      {}, [&] { return lower_document(onnx::MemorySource(bytes), options); });
+  return lower_source(onnx::MemorySource(bytes), options);
+}
+
+Result<Lowered> lower_source(onnx::Source&& source, const LowerOptions& options) {
+  return catch_refusal<Result<Lowered>>({},
+                                        [&] { return lower_document(std::move(source), options); });
 }
 
 Status Lowered::save(const std::filesystem::path& path, const Progress& progress) const {

@@ -72,10 +72,8 @@ std::optional<Numbers> Document::read_numbers(const StoredTensor& tensor) const 
 
 std::string Document::read_external(const StoredTensor& tensor) const {
   const ExternalWeights::Extent extent = external_->extent_of(tensor);
-  std::string bytes;
-  bytes.reserve(static_cast<size_t>(extent.length));
-  external_->read(extent, [&](std::string_view block) { bytes += block; });
-  return bytes;
+  const auto read = [&](const Write& write) { external_->read(extent, write); };
+  return Content{static_cast<size_t>(extent.length), read}.joined();
 }
 
 Message Document::encode(const Relocations& relocations) const {
@@ -88,10 +86,7 @@ void Document::stream(const Message& message, const Write& write) const {
 }
 
 std::string Document::joined(const Message& message) const {
-  std::string bytes;
-  bytes.reserve(message.size());
-  stream(message, [&](std::string_view block) { bytes += block; });
-  return bytes;
+  return Content{message.size(), [&](const Write& write) { stream(message, write); }}.joined();
 }
 
 std::string Document::serialize() const { return joined(encode({})); }

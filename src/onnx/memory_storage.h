@@ -26,18 +26,41 @@ class MemoryBlob final : public Blob {
   std::string_view bytes_;
 };
 
-/// Borrows the bytes of a model, whose external tensors are left as references.
+/// Borrows the bytes that it is given.
 class MemorySource final : public Source {
  public:
+  /// The model alone. Its external tensors are left as references.
   explicit MemorySource(std::string_view model) : model_(model) {}
+  /// With its weights, by the locations that it names. Refuses one that is missing.
+  MemorySource(std::string_view model, std::map<std::string, std::string_view> weights)
+      : model_(model), weights_(std::move(weights)) {}
 
   std::shared_ptr<const Blob> open_model() override { return std::make_shared<MemoryBlob>(model_); }
-  std::shared_ptr<const Blob> open_weights(const std::string&, const std::string&) override {
-    return nullptr;
-  }
+  std::shared_ptr<const Blob> open_weights(const std::string& location,
+                                           const std::string& tensor) override;
 
  private:
   std::string_view model_;
+  std::optional<std::map<std::string, std::string_view>> weights_;
+};
+
+class MemorySink final : public Sink {
+ public:
+  /// `location` is what the model is to call its weights.
+  explicit MemorySink(std::string location) : location_(std::move(location)) {}
+
+  bool open(const Blob& /*model*/, const BlobsByLocation& /*weights*/) override { return false; }
+  std::string put_weights(const Content& weights) override;
+  void put_model(const Content& model) override;
+
+  const std::string& model() const { return model_; }
+  /// Empty if the model has no external ones.
+  const std::string& weights() const { return weights_; }
+
+ private:
+  std::string location_;
+  std::string model_;
+  std::string weights_;
 };
 
 }  // namespace cleave::onnx

@@ -48,8 +48,8 @@ class Source {
   virtual ~Source() = default;
 
   virtual std::shared_ptr<const Blob> open_model() = 0;
-  /// What the model calls `location`, or null if the source is the model alone. A location that
-  /// is opened under another spelling gives the same blob. `tensor` is for messages.
+  /// What the model calls `location`, or null if the source is the model alone. `tensor` is
+  /// for messages.
   virtual std::shared_ptr<const Blob> open_weights(const std::string& location,
                                                    const std::string& tensor) = 0;
 };
@@ -58,9 +58,16 @@ class Source {
 struct Content {
   size_t size = 0;
   std::function<void(const Write&)> stream;
+
+  std::string joined() const {
+    std::string bytes;
+    bytes.reserve(size);
+    stream([&](std::string_view block) { bytes += block; });
+    return bytes;
+  }
 };
 
-/// Takes one model. Nothing shows at the destination until `put_model` succeeds.
+/// Takes one model. The destination is not to be used unless `put_model` succeeds.
 class Sink {
  public:
   virtual ~Sink() = default;
