@@ -30,11 +30,14 @@ setup: .venv/ready
 	touch $@
 
 # One build serves the C++ tests and the Python package, which is installed as users install it.
-PIP_OPTIONS := --quiet --no-build-isolation --no-deps -Cbuild-dir=build/release
+# Every use of it has the same flags, so that none compiles anything again. Warnings are errors only
+# in the compiler that the code is kept clean for; a newer one's must not stop a user.
+IS_TESTED_COMPILER = $(if $(filter 12,$(shell $(CXX) -dumpversion)),ON,OFF)
+PIP_OPTIONS = --quiet --no-build-isolation --no-deps -Cbuild-dir=build/release \
+              -Ccmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=$(IS_TESTED_COMPILER)
 
 build: setup
-	$(BIN)/pip install $(PIP_OPTIONS) . -Ccmake.define.CLEAVE_BUILD_TESTS=ON \
-	    -Ccmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON
+	$(BIN)/pip install $(PIP_OPTIONS) . -Ccmake.define.CLEAVE_BUILD_TESTS=ON
 
 demo: .venv/ready
 	$(BIN)/pip install $(PIP_OPTIONS) . -Ccmake.define.CLEAVE_BUILD_TESTS=OFF
