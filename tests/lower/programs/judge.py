@@ -15,7 +15,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 import cleave
 from lower.harness import SEQUENCE_OPS, ops_of
 from lower.programs.kernels import LEVELS, Level
-from lower.programs.metadata import without_stored_shapes
+from lower.programs.metadata import stored_in, without_stored_shapes
 from lower.programs.options import obeys_pins, with_pins
 from lower.programs.running import Loaded, checker_error, tolerance_for
 
@@ -120,7 +120,9 @@ class Judge:
         return self.originals[Level.ORT_DISABLE_ALL].error is not None
 
     def inherits_checker_error(self, model):
-        """Stale shapes in the original excuse stale shapes only."""
+        """Stale shapes in the original excuse only themselves."""
         if self.is_invalid or checker_error(without_stored_shapes(self.pinned)):
             return True
-        return checker_error(self.pinned) and not checker_error(without_stored_shapes(model))
+        types = [info.type for info in stored_in(self.pinned)]  # Inlining changes their names.
+        fresh = without_stored_shapes(model, only=lambda info: info.type in types)
+        return checker_error(self.pinned) and not checker_error(fresh)

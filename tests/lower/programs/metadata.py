@@ -4,7 +4,7 @@ import copy
 
 from onnx import helper
 
-from lower.programs.graphs import all_graphs
+from lower.programs.graphs import all_graphs, nodes_of
 
 
 def describe(name, value, shape):
@@ -58,13 +58,18 @@ def tensor_type_of(info):
     return (kind.sequence_type.elem_type if kind.HasField("sequence_type") else kind).tensor_type
 
 
-def without_stored_shapes(model, keep_inputs=True):
+def stored_in(model):
+    graphs = all_graphs(model)
+    return [info for graph in graphs for info in (*graph.value_info, *inner_ports(model, graph))]
+
+
+def without_stored_shapes(model, keep_inputs=True, only=lambda info: True):
     model = copy.deepcopy(model)
-    infos = [] if keep_inputs else list(model.graph.input)
-    for graph in all_graphs(model):
-        infos += [*graph.value_info, *inner_ports(model, graph)]
-    for info in infos:
+    bodies = [node.attribute[0].g for node in nodes_of(model) if node.op_type == "Loop"]
+    counters = {port.name for body in bodies for port in body.input[:2]}
+    for info in filter(only, stored_in(model) + ([] if keep_inputs else list(model.graph.input))):
         # onnxruntime needs the shapes of a Loop's counter and condition.
-        if tensor_type_of(info).shape.dim or info in model.graph.output:
+        is_scalar_port = not tensor_type_of(info).shape.dim and info.name in counters
+        if tensor_type_of(info).HasField("shape") and not is_scalar_port:
             tensor_type_of(info).ClearField("shape")
     return model
