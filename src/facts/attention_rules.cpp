@@ -12,7 +12,7 @@ Shape by_head(Site& site, size_t input, size_t rank, std::string_view heads_name
   Shape shape = site.shape_of_rank(input, rank);
   if (rank == 4) return shape;
   const int64_t heads = site.integer(heads_name, 0);
-  Site::require(heads > 0);
+  Site::require_multiple(shape[2], heads);
   return {shape[0], heads, shape[1], site.dims.div(shape[2], heads)};
 }
 
@@ -26,11 +26,34 @@ void attention(Site& site) {
   Shape value = by_head(site, 2, rank, "kv_num_heads");
   site.out().shape = rank == 4 ? Shape{query[0], query[1], query[2], value[3]}
                                : Shape{query[0], query[2], dims.mul(query[1], value[3])};
-  site.require_rank(5, 4);
-  if (site.has(4)) key[2] = dims.add(key[2], site.shape_of_rank(4, 4)[2]);
+  Site::require_same(key[2], value[2]);
+  const Shape past_key = site.shape_of_rank(4, 4);
+  const Shape past_value = site.shape_of_rank(5, 4);
+  for (const size_t axis : {0, 1, 3}) {
+    Site::require_same(key[axis], past_key[axis]);
+    Site::require_same(value[axis], past_value[axis]);
+  }
+  Site::require_same(past_key[2], past_value[2]);
+  if (site.has(4)) key[2] = dims.add(key[2], past_key[2]);
   site.set_output(1, site.in(0).type, Shape{query[0], key[1], key[2], query[3]});
   site.set_output(2, site.in(2).type, Shape{query[0], key[1], key[2], value[3]});
-  site.set_output(3, site.in(0).type, Shape{query[0], query[1], query[2], key[2]});
+  const Shape scores{query[0], query[1], query[2], key[2]};
+  site.set_output(3, site.in(0).type, scores);
+
+  // Where onnxruntime has no kernel, it checks the products and sums that define the operator.
+  Site::require_same(query[0], key[0]);
+  Site::require_same(query[0], value[0]);
+  Site::require_same(query[0], site.shape_of_rank(6, 1)[0]);
+  Site::require_same(query[3], key[3]);
+  Site::require_same(key[1], value[1]);
+  if (key[1].constant()) Site::require_multiple(query[1], key[1].offset);
+  site.require_rank(3, 1, 4);
+  const Shape mask = site.in(3).shape.value_or(Shape{});
+  for (size_t back = 2; back <= mask.size(); ++back) {
+    const Dim extent = mask[mask.size() - back];
+    if (extent != 1) Site::require_same(extent, scores[4 - back]);
+  }
+  if (!mask.empty()) Site::require_nonnegative(dims.sub(key[2], mask.back()));
 }
 
 void linear_attention(Site& site) {
@@ -91,6 +114,10 @@ void multi_head_attention(Site& site) {
   }
   site.out().shape = {query[0], query[1], width};
   set_caches(site, 6, query[0], site.integer("num_heads", 0));
+  // The kernel sizes the values' cache by the new values, and load-time inference by the past.
+  if (site.in(7).shape) {
+    Site::require_same(width, dims.mul((*site.in(7).shape)[1], site.in(7).shape->back()));
+  }
 }
 
 void group_query_attention(Site& site) {

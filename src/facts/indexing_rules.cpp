@@ -89,7 +89,9 @@ void slice(Site& site) {
   const std::optional<std::vector<Dim>> starts = site.dims_in("starts", 1);
   const std::optional<std::vector<Dim>> ends = site.dims_in("ends", 2);
   std::optional<std::vector<int64_t>> axes = site.list("axes", 3);
+  for (const size_t list : {1, 2, 3, 4}) site.require_rank(list, 1);
   if (!axes || (axes->empty() && !starts)) return;
+  Site::require(!axes->empty() || !site.has(3) || starts->empty());
   if (axes->empty()) {
     axes->resize(starts->size());
     std::iota(axes->begin(), axes->end(), 0);
@@ -99,8 +101,12 @@ void slice(Site& site) {
   const auto fits = [&](const auto& list) { return list && list->size() == axes->size(); };
   const bool is_known = fits(starts) && fits(ends) && fits(steps);
   Site::require(is_known || !starts || !ends || !steps);
+  std::vector<bool> is_sliced(shape.size());
   for (size_t i = 0; i < axes->size(); ++i) {
-    Dim& dim = shape[site.axis((*axes)[i], shape.size())];
+    const size_t axis = site.axis((*axes)[i], shape.size());
+    Site::require(!is_sliced[axis]);
+    is_sliced[axis] = true;
+    Dim& dim = shape[axis];
     dim =
         is_known ? sliced_extent(site, dim, (*starts)[i], (*ends)[i], (*steps)[i]) : site.unknown();
   }
@@ -155,12 +161,18 @@ void gather(Site& site) {
 /// Each uint8 holds several elements of the last axis.
 void gather_quantized(Site& site) {
   site.out().type = site.in(2).type;
-  if (site.in(0).type == kUndefined) return;
-  gather_along(site, "gather_axis");
-  if (site.in(0).shape) site.require_rank(2, site.in(0).shape->size());
   const int64_t bits = site.integer("bits", 4);
-  if (site.in(0).type != kUint8 || site.out().rank() < 1 || bits < 1) return;
-  site.out().shape->back() = site.dims.mul(site.out().shape->back(), 8 / bits);
+  if (site.in(0).type == kUndefined || !site.in(0).shape || bits < 1) return;
+  Dims& dims = site.dims;
+  const int64_t packed = site.in(0).type == kUint8 ? 8 / bits : 1;
+  Shape blocks = *site.in(0).shape;
+  Dim& quantized = blocks[site.axis(site.integer("quantize_axis", 1), blocks.size())];
+  quantized = dims.ceil_div(dims.mul(quantized, packed), site.integer("block_size", 128));
+  const Shape scales = site.shape_of_rank(2, blocks.size());
+  for (size_t i = 0; i < blocks.size(); ++i) Site::require_same(blocks[i], scales[i]);
+  site.require_rank(3, blocks.size());
+  gather_along(site, "gather_axis");
+  if (site.out().rank() > 0) site.out().shape->back() = dims.mul(site.out().shape->back(), packed);
 }
 
 void scatter(Site& site) {
@@ -170,9 +182,10 @@ void scatter(Site& site) {
   const Shape update = site.shape_of_rank(1, cache.size());
   const int64_t axis = site.integer("axis", -2);
   site.require_axis(axis);
-  site.require_rank(2, 1);
+  Site::require_same(cache[0], site.shape_of_rank(2, 1)[0]);
   for (size_t i = 0; i < cache.size(); ++i) {
     if (i != site.axis(axis, cache.size())) Site::require_same(cache[i], update[i]);
+    Site::require_nonnegative(site.dims.sub(cache[i], update[i]));
   }
 }
 

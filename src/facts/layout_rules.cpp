@@ -172,13 +172,14 @@ void pad(Site& site) {
   site.out().shape = site.unknown(shape.size());
   const std::optional<std::vector<Dim>> pads = site.dims_in("pads", 1);
   const std::optional<std::vector<size_t>> axes = site.axes(site.list("axes", 3), shape.size());
-  if (!axes || !pads) return;
   site.require_rank(1, 1);
+  Site::require(site.in(3).type != kInt32);  // Allowed, but load-time inference cannot read it.
+  if (!axes || !pads) return;
   Site::require(pads->size() == 2 * axes->size());
   for (size_t i = 0; i < axes->size(); ++i) {
     Dim& dim = shape[(*axes)[i]];
     dim = site.dims.add(dim, site.dims.add((*pads)[i], (*pads)[i + axes->size()]));
-    Site::require(!dim.constant() || dim.offset >= 0);
+    Site::require_nonnegative(dim);
   }
   site.out().shape = shape;
 }
@@ -188,11 +189,15 @@ void move_blocks(Site& site) {
   const Shape input = site.shape_of_rank(0, 4);
   const Dim block = site.integer("blocksize", 1);
   const Dim area = dims.mul(block, block);
-  site.out().shape = site.node.op == "DepthToSpace"
-                         ? Shape{input[0], dims.div(input[1], area), dims.mul(input[2], block),
-                                 dims.mul(input[3], block)}
-                         : Shape{input[0], dims.mul(input[1], area), dims.div(input[2], block),
-                                 dims.div(input[3], block)};
+  if (site.node.op == "DepthToSpace") {
+    Site::require_multiple(input[1], area.offset);
+    site.out().shape = {input[0], dims.div(input[1], area), dims.mul(input[2], block),
+                        dims.mul(input[3], block)};
+    return;
+  }
+  for (const size_t axis : {2, 3}) Site::require_multiple(input[axis], block.offset);
+  site.out().shape = {input[0], dims.mul(input[1], area), dims.div(input[2], block),
+                      dims.div(input[3], block)};
 }
 
 void center_crop_pad(Site& site) {

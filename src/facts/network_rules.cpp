@@ -43,6 +43,14 @@ void layer_normalization(Site& site) {
 void group_normalization(Site& site) {
   site.require_rank(0, 2, kHighestRank);
   same_shape(site);
+  const Dim channels = site.in(0).shape ? (*site.in(0).shape)[1] : site.unknown();
+  const int64_t groups = site.integer("num_groups", 1);
+  Site::require_multiple(channels, groups);
+  for (const size_t input : {1, 2}) {
+    Site::require_same(site.shape_of_rank(input, 1)[0], site.opset < 21 ? groups : channels);
+  }
+  // onnxruntime runs it as Reshapes, which cannot take an empty tensor.
+  Site::require(!site.in(0).shape || std::ranges::count(*site.in(0).shape, 0) == 0);
 }
 
 void standardize(Site& site) {
@@ -64,6 +72,7 @@ void embed_normalization(Site& site) {
   const Shape words = site.shape_of_rank(0, 2);
   site.require_rank(1, 2);
   const Dim hidden = site.shape_of_rank(2, 2)[1];
+  Site::require(hidden != 0);
   for (const size_t table : {3, 4}) Site::require_same(hidden, site.shape_of_rank(table, 2)[1]);
   for (const size_t list : {5, 6}) Site::require_same(hidden, site.shape_of_rank(list, 1)[0]);
   site.out().shape = {words[0], words[1], hidden};

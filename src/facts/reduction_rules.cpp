@@ -81,6 +81,8 @@ void loss(Site& site) {
   site.require_rank(2, 1);
   std::optional<Shape> each = scores;
   if (each) {
+    Site::require_same((*each)[1], site.shape_of_rank(2, 1)[0]);
+    Site::require((*each)[1] != 0);
     each->erase(each->begin() + 1);
     const Shape labels = site.shape_of_rank(1, each->size());
     for (size_t i = 0; i < labels.size(); ++i) Site::require_same((*each)[i], labels[i]);

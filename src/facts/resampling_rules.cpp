@@ -81,10 +81,20 @@ Shape resized(Site& site, Shape extents) {
     return extents;
   }
   const std::optional<Shape> sizes = site.shape_in(3);
+  const bool may_have_scales = !scales && site.has(site.opset >= 11 ? 2 : 1);
+  if (!may_have_scales) site.require_rank(3, 1);
+  Site::require(may_have_scales || site.opset < 11 || (site.has(3) && sizes != Shape{}));
   if (!sizes || sizes->empty()) return site.unknown(extents.size());
   Site::require(sizes->size() == extents.size());
   const std::string_view policy = site.text("keep_aspect_ratio_policy", "stretch");
-  return policy == "stretch" ? *sizes : proportional(site, extents, *sizes, policy == "not_larger");
+  if (policy == "stretch") return *sizes;
+  // onnxruntime leaves an axis alone here if it is counted from the back.
+  const Attribute* axes = site.node.find("axes");
+  if (axes && std::ranges::any_of(axes->integers, [](int64_t axis) { return axis < 0; })) {
+    site.load_check = LoadCheck::kMisjudges;
+    return site.unknown(extents.size());
+  }
+  return proportional(site, extents, *sizes, policy == "not_larger");
 }
 
 void resize(Site& site) {

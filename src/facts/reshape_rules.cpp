@@ -185,7 +185,11 @@ void add_reshape_rules(RuleTable& table) {
   table.add({"Flatten"}, since(1), {flatten});
   table.add({"Squeeze"}, since(1), {squeeze, {1}});
   table.add({"Unsqueeze"}, since(1), {unsqueeze, {1}});
-  table.add_microsoft({"ExpandDims"}, {unsqueeze, {1}});
+  table.add_microsoft({"ExpandDims"}, {[](Site& site) {
+                                         site.require_rank(1, 0);
+                                         unsqueeze(site);
+                                       },
+                                       {1}});
 }
 
 }  // namespace cleave::facts

@@ -80,6 +80,10 @@ struct Site {
     if (!holds) throw Rejection{};
   }
   static void require_same(Dim a, Dim b) { require(a == b || !a.constant() || !b.constant()); }
+  static void require_nonnegative(Dim dim) { require(!dim.constant() || dim.offset >= 0); }
+  static void require_multiple(Dim dim, int64_t factor) {
+    require(factor > 0 && (!dim.constant() || dim.offset % factor == 0));
+  }
   void require_rank(size_t input, size_t lowest, size_t highest) const;
   void require_rank(size_t input, size_t rank) const { require_rank(input, rank, rank); }
   /// An axis of the first input.

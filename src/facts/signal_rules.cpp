@@ -46,12 +46,13 @@ void short_time_fourier(Site& site) {
   const Dim length = site.has(3) ? site.extent_in(3) : window;
   Site::require_same(length, window);
   const Dim room = dims.sub(signal[1], length);
-  Site::require(!room.constant() || room.offset >= 0);
+  Site::require_nonnegative(room);
+  const bool is_one_sided = site.integer("onesided", 1) != 0;
+  Site::require(!signal[2].constant() || signal[2] == 1 || (signal[2] == 2 && !is_one_sided));
   const Dim frames = dims.add(dims.div(room, site.extent_in(1)), 1);
   // The default is one side, but not to every version of load-time inference.
   if (!site.node.find("onesided")) site.misjudged_from(length);
-  site.out().shape = {signal[0], frames,
-                      site.integer("onesided", 1) != 0 ? one_side(dims, length) : length, 2};
+  site.out().shape = {signal[0], frames, is_one_sided ? one_side(dims, length) : length, 2};
 }
 
 void window_function(Site& site) {

@@ -38,6 +38,7 @@ void constant_of_shape(Site& site) {
                          ? site.inference.of_constant(*value->tensors.front())
                          : Facts{kFloat32};
   site.set_output(0, fill.type, site.shape_in(0));
+  site.require_rank(0, 1);
   fill_contents(site.out(), fill.scalar());
 }
 
@@ -76,7 +77,9 @@ void range(Site& site) {
   const std::optional<Dim> limit = site.in(1).scalar();
   const std::optional<Dim> step = site.in(2).scalar();
   site.out().shape = site.unknown(1);
-  if (site.in(0).constant && site.in(1).constant && site.in(2).constant) {
+  // onnxruntime's kernel also takes lists of one element, but it has none for the 16-bit floats.
+  const bool has_kernel = site.in(0).type != kFloat16 && site.in(0).type != kBfloat16;
+  if (!has_kernel || (site.in(0).constant && site.in(1).constant && site.in(2).constant)) {
     for (const size_t input : {0, 1, 2}) site.require_rank(input, 0);
   }
   if (!start || !limit || !step || !step->constant() || *step == 0) return;

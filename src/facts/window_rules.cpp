@@ -21,7 +21,7 @@ struct Window {
     kernel = setting("kernel_shape", axis, axes, weight_extent);
     reach = dims.add(dims.mul(dims.sub(kernel, 1), setting("dilations", axis, axes, 1)), 1);
     stride = setting("strides", axis, axes, 1);
-    Site::require(stride.offset > 0);
+    Site::require(stride.offset > 0 && kernel != 0);
     before = setting("pads", axis, 2 * axes, 0);
     after = setting("pads", axis + axes, 2 * axes, 0);
     extra = setting("output_padding", axis, axes, 0);
@@ -47,19 +47,20 @@ struct Window {
   bool has_unused_pads;
 };
 
+/// How far the window can move.
+Dim room_for(Dims& dims, Dim extent, const Window& window) {
+  return dims.sub(dims.add(extent, dims.add(window.before, window.after)), window.reach);
+}
+
 /// An extent about which the spec, the kernel and load-time inference do not all agree.
 Dim disputed(Site& site, Dim extent, const Window& window) {
   site.misjudged_from(extent);
   return site.dims.extent(site.dims.level(Shape{extent, window.reach}));
 }
 
-/// How far the window can move.
-Dim room_for(Dims& dims, Dim extent, const Window& window) {
-  return dims.sub(dims.add(extent, dims.add(window.before, window.after)), window.reach);
-}
-
 Dim convolved(Site& site, Dim extent, const Window& window) {
   Dims& dims = site.dims;
+  if (window.has_unused_pads) Site::require_nonnegative(room_for(dims, extent, window));
   if (window.has_unused_pads) return disputed(site, extent, window);
   if (window.pads_to_same) return dims.ceil_div(extent, window.stride);
   return dims.add(dims.div(room_for(dims, extent, window), window.stride), 1);
@@ -67,9 +68,9 @@ Dim convolved(Site& site, Dim extent, const Window& window) {
 
 Dim pooled(Site& site, Dim extent, const Window& window) {
   Dims& dims = site.dims;
+  const Dim rounded_down = convolved(site, extent, window);
   // onnxruntime pads as if there were no dilation.
   if (window.pads_to_same && window.reach != window.kernel) return disputed(site, extent, window);
-  const Dim rounded_down = convolved(site, extent, window);
   if (site.integer("ceil_mode", 0) == 0 || window.has_unused_pads) return rounded_down;
   const bool can_start_outside =
       dims.less(window.reach, dims.add(window.stride, window.after)) != false;
@@ -77,8 +78,9 @@ Dim pooled(Site& site, Dim extent, const Window& window) {
     if (can_start_outside) site.misjudged_from(extent);
     return rounded_down;
   }
-  const Dim rounded_up =
-      dims.ceil_div(dims.add(room_for(dims, extent, window), window.stride), window.stride);
+  const Dim room = room_for(dims, extent, window);
+  const Dim rounded_up = dims.ceil_div(dims.add(room, window.stride), window.stride);
+  if (rounded_up == 0) site.misjudged_from(extent);
   // With VALID the spec rounds down even so, and onnxruntime does not.
   if (window.is_valid_only && rounded_up != rounded_down) return disputed(site, extent, window);
   if (!can_start_outside) return rounded_up;
@@ -91,7 +93,11 @@ Dim pooled(Site& site, Dim extent, const Window& window) {
 
 Dim spread(Site& site, Dim extent, const Window& window) {
   Dims& dims = site.dims;
-  if (window.output) return *window.output;
+  if (window.output) {
+    // Load-time inference leaves out an axis that shrinks.
+    if (dims.less(*window.output, extent) != false) site.misjudged_from(extent);
+    return *window.output;
+  }
   if (window.has_unused_pads) return disputed(site, extent, window);
   const Dim last = dims.add(window.reach, window.extra);
   if (!window.pads_to_same) {
@@ -122,6 +128,7 @@ Shape channels_first(const Site& site, size_t rank) {
   Site::require(rank >= 3 && rank <= kHighestRank);
   Shape shape = site.shape_of_rank(0, rank);
   if (is_channels_last(site)) std::rotate(shape.begin() + 1, shape.end() - 1, shape.end());
+  Site::require(shape[1] != 0);  // onnxruntime's blocked layout has no room for that.
   return shape;
 }
 
@@ -134,7 +141,7 @@ void slide(Site& site, Shape shape, const Shape& weights,
            Dim (*extent_of)(Site&, Dim, const Window&)) {
   for (size_t i = 2; i < shape.size(); ++i) {
     shape[i] = extent_of(site, shape[i], Window(site, i - 2, shape.size() - 2, weights[i]));
-    Site::require(!shape[i].constant() || shape[i].offset >= 0);
+    Site::require_nonnegative(shape[i]);
   }
   set_shape(site, std::move(shape));
 }
@@ -147,6 +154,7 @@ void convolve_with(Site& site, size_t input) {
   const bool is_transposed = site.node.op == "ConvTranspose";
   const Dim grouped = site.dims.mul(weights[1], site.integer("group", 1));
   Site::require_same(shape[1], is_transposed ? weights[0] : grouped);
+  Site::require_multiple(shape[1], site.integer("group", 1));
   shape[1] = is_transposed ? grouped : weights[0];
   slide(site, shape, weights, is_transposed ? spread : convolved);
 }
