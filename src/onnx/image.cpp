@@ -14,6 +14,7 @@ constexpr size_t kPage = 4096;
 constexpr size_t kLongestHeader = 20;  // Two varints.
 constexpr size_t kMostReadAhead = size_t{256} << 10;
 
+const char* start_of(std::string_view view) { return view.data(); }
 const char* end_of(std::string_view view) { return view.data() + view.size(); }
 
 /// Copies a blob into memory from front to back, skipping the weights.
@@ -25,7 +26,7 @@ class Loader {
   void load(std::string_view message, Part part, int depth) {
     if (message.size() <= kLongestUnskipped || depth > kMaxDepth) return load_to(end_of(message));
     try {
-      load_header(message.data());
+      load_header(start_of(message));
       for (FieldReader field(message); field.next(); load_header(end_of(field.whole()))) {
         const std::optional<Part> inner = part_in(part, field.number());
         if (inner) {
@@ -100,7 +101,8 @@ void Image::read(std::string_view view, const Write& write) const {
   const char* end = end_of(view);
   for (auto hole = std::ranges::upper_bound(holes_, at, kBefore, end_of);
        hole != holes_.end() && kBefore(hole->data(), end); ++hole) {
-    if (at < hole->data()) write({std::exchange(at, hole->data()), hole->data()});
+    const char* start = start_of(*hole);
+    if (at < start) write({std::exchange(at, start), start});
     const char* stop = std::min(end, end_of(*hole));
     blob_->read(static_cast<size_t>(at - bytes_.data()), static_cast<size_t>(stop - at), write);
     at = stop;
