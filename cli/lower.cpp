@@ -1,10 +1,9 @@
 // `cleave lower`, and `cleave check`, which is the same without writing.
-#include "cleave/lower.h"
-
 #include <fmt/format.h>
 
 #include <memory>
 
+#include "cleave/convert.h"
 #include "command.h"
 #include "os/terminal.h"
 #include "verify.h"
@@ -72,29 +71,25 @@ void add_options(CLI::App& command, Arguments& arguments) {
     option->needs(verify);
 }
 
+void show_writing(int64_t done, int64_t total) {
+  show_progress(fmt::format("writing {} of {} MB", done >> 20, total >> 20));
+}
+
 Exit run(const Arguments& arguments, bool writes) {
-  const Result<Lowered> lowered = lower_file(arguments.input, arguments.options);
-  if (!lowered) return refuse(lowered.error(), arguments.as_json);
-  Report report = lowered->report();
-  if (arguments.verifies) {
-    const Result<Verdict> verdict = verify(*lowered, arguments.verification, show_verification);
-    show_progress("");
-    if (!verdict) return refuse(verdict.error(), arguments.as_json);
-    report.verdict = *verdict;
-  }
-  const bool is_trusted = !report.verdict || report.verdict->has_passed();
-  if (writes && is_trusted) {
-    const Status saved = lowered->save(arguments.output, [](int64_t done, int64_t total) {
-      show_progress(fmt::format("writing {} of {} MB", done >> 20, total >> 20));
-    });
-    show_progress("");
-    if (!saved) return refuse(saved.error(), arguments.as_json);
-  }
+  ConvertOptions options{
+      .lowering = arguments.options, .verifying = show_verification, .writing = show_writing};
+  if (arguments.verifies) options.verification = arguments.verification;
+  if (writes) options.output = arguments.output;
+  const Result<Converted> converted = convert(std::filesystem::path(arguments.input), options);
+  if (writes || arguments.verifies) show_progress("");
+  if (!converted) return refuse(converted.error(), arguments.as_json);
+  const Report& report = converted->report;
+  const bool is_accepted = converted->is_accepted();
   FILE* stream = os::is_standard_output(arguments.output) ? stderr : stdout;
   fmt::print(stream, "{}",
              arguments.as_json ? to_json(report) + "\n" : to_text(report, wants_colour(stream)));
-  if (writes && !is_trusted && !arguments.as_json) fmt::print(stream, "Nothing is written.\n");
-  return report.is_complete() && is_trusted ? Exit::kDone : Exit::kIncomplete;
+  if (writes && !is_accepted && !arguments.as_json) fmt::print(stream, "Nothing is written.\n");
+  return report.is_complete() && is_accepted ? Exit::kDone : Exit::kIncomplete;
 }
 
 }  // namespace

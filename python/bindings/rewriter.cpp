@@ -2,15 +2,16 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 
 #include "base/refusal.h"
-#include "cleave/lower.h"
-#include "cleave/verify.h"
+#include "cleave/convert.h"
 #include "error.h"
 #include "gil.h"
 #include "interrupts.h"
+#include "model_source.h"
 #include "onnx/document.h"
 #include "verify.h"
 
@@ -19,20 +20,15 @@ namespace {
 
 namespace nb = nanobind;
 
-Lowered from_file(const std::filesystem::path& path, LowerOptions options) {
-  options.heartbeat = Interrupts();
-  return unwrap(without_gil([&] { return lower_file(path, options); }));
-}
-
-Lowered from_bytes(const nb::bytes& bytes, LowerOptions options) {
-  options.heartbeat = Interrupts();
-  const std::string_view view(bytes.c_str(), bytes.size());
-  return unwrap(without_gil([&] { return lower_bytes(view, options); }));
-}
-
-void save(const Lowered& lowered, const std::filesystem::path& path) {
-  const Progress progress = Interrupts();
-  unwrap(without_gil([&] { return lowered.save(path, progress); }));
+Converted run(const BytesOrPath& model, const LowerOptions& lowering,
+              std::optional<VerifyOptions> verification,
+              std::optional<std::filesystem::path> output) {
+  const Interrupts interrupts;
+  ConvertOptions options{lowering, std::move(verification), std::move(output), interrupts,
+                         interrupts};
+  options.lowering.heartbeat = interrupts;
+  const ModelSource source = source_of(model);
+  return unwrap(without_gil([&] { return convert(source, options); }));
 }
 
 nb::bytes fetch(const auto& read) {
@@ -63,8 +59,11 @@ std::pair<std::string, std::string> render(const auto& outcome) {
   return {to_json(outcome), to_text(outcome)};
 }
 
-auto compare_with_original(const Lowered& lowered, const VerifyOptions& options) {
-  return render(unwrap(without_gil([&] { return verify(lowered, options); })));
+auto report(const Converted& converted) { return render(converted.lowered.report()); }
+
+auto verdict(const Converted& converted) {
+  const std::optional<Verdict>& found = converted.report.verdict;
+  return found ? std::optional(render(*found)) : std::nullopt;
 }
 
 }  // namespace
@@ -84,15 +83,16 @@ NB_MODULE(_rewriter, module) {
       .def_rw("max_unroll", &LowerOptions::max_unroll)
       .def_rw("held_bytes", &LowerOptions::held_bytes);
   nb::class_<Lowered>(module, "Lowered")
-      .def("report", [](const Lowered& lowered) { return render(lowered.report()); })
-      .def("verify", compare_with_original)
-      .def("save", save)
       .def("serialize", serialize)
       .def("has_external_weights", has_external_weights)
       .def("read_external", read_external);
   bind_verification(module);
-  module.def("lower_file", from_file);
-  module.def("lower_bytes", from_bytes, nb::keep_alive<0, 1>());
+  nb::class_<Converted>(module, "Converted")
+      .def_ro("lowered", &Converted::lowered)
+      .def("report", report)
+      .def("verdict", verdict);
+  module.def("convert", run, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
+             nb::keep_alive<0, 1>());
 }
 
 }  // namespace cleave::python

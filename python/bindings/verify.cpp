@@ -9,19 +9,12 @@
 #include "cleave/verify.h"
 #include "error.h"
 #include "gil.h"
+#include "model_source.h"
 
 namespace cleave::python {
 namespace {
 
 namespace nb = nanobind;
-
-using BytesOrPath = std::variant<nb::bytes, std::filesystem::path>;
-
-ModelSource source_of(const BytesOrPath& model) {
-  const nb::bytes* bytes = std::get_if<nb::bytes>(&model);
-  if (bytes) return std::string_view(bytes->c_str(), bytes->size());
-  return std::get<std::filesystem::path>(model);
-}
 
 auto compare(const BytesOrPath& first, const BytesOrPath& second, const VerifyOptions& options) {
   const ModelSource a = source_of(first);

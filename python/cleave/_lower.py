@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, Unpack, overload
@@ -113,17 +114,18 @@ def lower(
     source = path_or_bytes(model)
     native = native_options(options)
     native.held_bytes = HELD_BYTES if output is None else HELD_BYTES_BESIDE_OUTPUT
-    if isinstance(source, Path):
-        lowered = _rewriter.lower_file(source, native)
-    else:
-        lowered = _rewriter.lower_bytes(source, native)
-    verdict = None
-    if options.get("verify"):
-        with native_verify_options(options.get("inputs"), options) as verification:
-            verdict = Verdict.parse(*lowered.verify(verification))
-    report = Report.parse(*lowered.report(), verdict)
-    if output is not None and (verdict is None or verdict.passed):
-        lowered.save(Path(output))
+    verification = (
+        native_verify_options(options.get("inputs"), options)
+        if options.get("verify")
+        else nullcontext()
+    )
+    with verification as verifying:
+        converted = _rewriter.convert(
+            source, native, verifying, None if output is None else Path(output)
+        )
+    verdict = converted.verdict()
+    report = Report.parse(*converted.report(), Verdict.parse(*verdict) if verdict else None)
+    lowered = converted.lowered
     if isinstance(model, bytes | bytearray | memoryview):
         return Lowered(lowered.serialize, report)
     return Lowered(lambda: parse(lowered, with_weights=isinstance(source, Path)), report)

@@ -171,6 +171,20 @@ TEST_F(Files, AChangeDuringASaveLeavesNothing) {
   }
 }
 
+TEST_F(Files, WeightsThatHaveChangedAreNeitherSharedNorCopied) {
+  write("w.bin", "abc");
+  const Result<Lowered> lowered =
+      lower_file(write("model.onnx", model_with(external("w", 3, "w.bin"))));
+  ASSERT_TRUE(lowered);
+  write("w.bin", "xyz");
+  for (const char* name : {"lowered.onnx", "out/lowered.onnx"}) {
+    const Status saved = lowered->save(folder_ / name);
+    ASSERT_FALSE(saved);
+    EXPECT_EQ(saved.error().code, "file.changed");
+    EXPECT_FALSE(fs::exists(folder_ / name));
+  }
+}
+
 TEST_F(Files, AThrowFromProgressLeavesNothing) {
   const Result<Lowered> lowered =
       lower_file(write("model.onnx", model_with(embedded("w", pattern(10 << 20)))));

@@ -108,14 +108,3 @@ def test_a_change_while_the_program_writes(tmp_path, change):
     else:
         assert program.returncode == 0
         assert onnx.load_model_from_string(written).graph.initializer == model.graph.initializer[1:]
-
-
-@pytest.mark.parametrize("folder", [".", "elsewhere"])
-def test_weights_that_change_before_they_are_saved(tmp_path, folder):
-    path = save_with_weights(tmp_path / "model.onnx")
-    (tmp_path / "elsewhere").mkdir()
-    lowered = cleave._rewriter.lower_file(path, cleave._rewriter.LowerOptions())
-    rewrite(tmp_path / "w.bin")
-    with pytest.raises(cleave.Error, match=r"file\.changed"):
-        lowered.save(tmp_path / folder / "out.onnx")
-    assert not list(tmp_path.rglob("out*"))

@@ -1,0 +1,26 @@
+#include "cleave/convert.h"
+
+#include <utility>
+
+namespace cleave {
+
+Result<Converted> convert(const ModelSource& model, const ConvertOptions& options) {
+  const auto* path = std::get_if<std::filesystem::path>(&model);
+  const Result<Lowered> lowered =
+      path ? lower_file(*path, options.lowering)
+           : lower_bytes(std::get<std::string_view>(model), options.lowering);
+  if (!lowered) return lowered.error();
+  Converted converted{*lowered, lowered->report()};
+  if (options.verification) {
+    Result<Verdict> verdict = verify(*lowered, *options.verification, options.verifying);
+    if (!verdict) return verdict.error();
+    converted.report.verdict = *std::move(verdict);
+  }
+  if (options.output && converted.is_accepted()) {
+    if (const Status saved = lowered->save(*options.output, options.writing); !saved)
+      return saved.error();
+  }
+  return converted;
+}
+
+}  // namespace cleave
