@@ -5,8 +5,6 @@
 namespace cleave::facts {
 namespace {
 
-using enum ElementType;
-
 /// An input as [batch, heads, length, width], whether or not its heads are packed.
 Shape by_head(Site& site, size_t input, size_t rank, std::string_view heads_name) {
   Shape shape = site.shape_of_rank(input, rank);
@@ -127,8 +125,9 @@ void group_query_attention(Site& site) {
   const Dim heads = site.integer("num_heads", 0);
   const Dim shared_heads = site.integer("kv_num_heads", 0);
   if (!site.has(1)) {  // The keys and values follow the queries.
-    shape.back() =
-        dims.mul(dims.div(shape.back(), dims.add(heads, dims.mul(shared_heads, 2))), heads);
+    const Dim all_heads = dims.add(heads, dims.mul(shared_heads, 2));
+    Site::require_multiple(shape.back(), all_heads.offset);
+    shape.back() = dims.mul(dims.div(shape.back(), all_heads), heads);
   }
   set_caches(site, 3, shape[0], shared_heads);
 }

@@ -200,7 +200,7 @@ void add_elementwise_rules(RuleTable& table) {
                         site.require_axis(site.integer("axis", -1));
                         same_shape(site);
                       }});
-  table.add_microsoft({"Inverse", "Trilu"}, {of_matrices});
+  table.add_microsoft({"Trilu"}, {of_matrices});
   table.add_microsoft({"DequantizeLinear", "QuantizeLinear"}, {quantize});
   table.add_microsoft({"QLinearAdd", "QLinearMul"}, {[](Site& site) {
                         site.out().shape = site.broadcast(site.in(0).shape, site.in(3).shape);

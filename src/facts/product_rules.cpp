@@ -54,7 +54,6 @@ void gemm_of(Site& site, const std::optional<Shape>& a, size_t second) {
            transposed(site, site.shape_of_rank(second, 2), "transB"));
 }
 
-/// onnxruntime also takes a vector as one row, so the output has rank 2 in any case.
 void gemm(Site& site) { gemm_of(site, site.shape_of_rank(0, 2), 1); }
 
 void quantized_gemm(Site& site) {
@@ -174,7 +173,8 @@ class Einsum {
 void einsum(Site& site) {
   std::string equation;
   for (const char letter : site.text("equation", "")) {
-    if (letter != ' ' && !(letter == '.' && equation.ends_with('.'))) equation += letter;
+    const bool is_repeated_dot = letter == '.' && equation.ends_with('.');
+    if (letter != ' ' && !is_repeated_dot) equation += letter;
   }
   const size_t arrow = equation.find("->");
   const std::string_view inputs = std::string_view(equation).substr(0, arrow);

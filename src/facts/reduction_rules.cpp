@@ -1,4 +1,6 @@
 // Operators that reduce or accumulate along axes.
+#include <algorithm>
+#include <span>
 #include <utility>
 
 #include "facts/rule.h"
@@ -66,12 +68,16 @@ void cumulative_sum(Site& site) {
   }
 }
 
-void determinant(Site& site) {
+void of_square_matrices(Site& site) {
   site.require_rank(0, 2, kHighestRank);
-  if (!site.in(0).shape) return;
-  const Shape& input = *site.in(0).shape;
-  Site::require_same(input.back(), input[input.size() - 2]);
-  site.out().shape.emplace(input.begin(), input.end() - 2);
+  same_shape(site);
+  const std::optional<Shape>& input = site.in(0).shape;
+  if (input) Site::require_same(input->back(), (*input)[input->size() - 2]);
+}
+
+void determinant(Site& site) {
+  of_square_matrices(site);
+  if (site.out().shape) site.out().shape->resize(site.out().shape->size() - 2);
 }
 
 void loss(Site& site) {
@@ -82,12 +88,13 @@ void loss(Site& site) {
   std::optional<Shape> each = scores;
   if (each) {
     Site::require_same((*each)[1], site.shape_of_rank(2, 1)[0]);
-    Site::require((*each)[1] != 0);
+    // onnxruntime runs these as Reshapes, which cannot take an empty tensor.
+    Site::require(std::ranges::count(*each, 0) == 0);
     each->erase(each->begin() + 1);
     const Shape labels = site.shape_of_rank(1, each->size());
-    for (size_t i = 0; i < labels.size(); ++i) Site::require_same((*each)[i], labels[i]);
-    // Where the scores stretch to the labels or the other way round, runtimes differ.
     for (size_t i = 0; i < labels.size(); ++i) {
+      Site::require_same((*each)[i], labels[i]);
+      // onnxruntime does not make the two agree.
       if ((*each)[i] != labels[i]) (*each)[i] = site.unknown();
     }
   }
@@ -104,6 +111,7 @@ void add_reduction_rules(RuleTable& table) {
   table.add({"CumSum"}, since(11), {cumulative_sum});
   table.add({"Det"}, since(11), {determinant});
   table.add({"NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss"}, since(12), {loss});
+  table.add_microsoft({"Inverse"}, {of_square_matrices});
 }
 
 }  // namespace cleave::facts

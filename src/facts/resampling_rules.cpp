@@ -9,8 +9,6 @@
 namespace cleave::facts {
 namespace {
 
-using enum ElementType;
-
 /// Up to here a float holds every integer.
 constexpr double kLargestExact = 1 << 24;
 
@@ -136,7 +134,7 @@ void affine_grid(Site& site) {
   Site::require(shape->size() == 4 || shape->size() == 5);
   shape->erase(shape->begin() + 1);
   shape->push_back(std::ssize(*shape) - 1);
-  site.out().shape = shape;
+  site.out().shape = std::move(shape);
 }
 
 void pool_regions(Site& site) {

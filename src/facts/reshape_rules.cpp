@@ -7,8 +7,6 @@
 namespace cleave::facts {
 namespace {
 
-using enum ElementType;
-
 /// Which entries of a Reshape's target can be 0 in a run that completes, and so copy an extent of
 /// the input that is not 0. It tries each way for the symbols involved to be 0 or not, and rules
 /// out those in which only one of the input and the output is empty.

@@ -80,6 +80,8 @@ Dim pooled(Site& site, Dim extent, const Window& window) {
   }
   const Dim room = room_for(dims, extent, window);
   const Dim rounded_up = dims.ceil_div(dims.add(room, window.stride), window.stride);
+  // A window that overhangs by a stride gives nothing, and by two a negative extent.
+  Site::require_nonnegative(dims.sub(dims.add(room, dims.mul(window.stride, 2)), 1));
   if (rounded_up == 0) site.misjudged_from(extent);
   // With VALID the spec rounds down even so, and onnxruntime does not.
   if (window.is_valid_only && rounded_up != rounded_down) return disputed(site, extent, window);

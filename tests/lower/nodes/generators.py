@@ -245,6 +245,41 @@ def microsoft(random):
             case("ms:DequantizeLinear", [codes(b, s), *scaling]),
             case("ms:GatherBlockQuantized", [codes(t, 16), ids, ones(t, 2)], block_size=16, bits=4),
             case("ms:GatherBlockQuantized", [codes(t, 16), ids, ones(t, 1)], block_size=16, bits=8),
+            case("ms:Inverse", [np.resize(np.eye(s, dtype=np.float32), (b, s, s))]),
+            case("ms:Trilu", [x]),
+            case("ms:GridSample", [cache, ones(b, s, t, 2)]),
+            case("ms:TransposeMatMul", [cube(), cube()], **flags("transA", "transB")),
+            case("ms:MatMulInteger16", [ones(b, s, dtype=np.int16), ones(s, t, dtype=np.int16)]),
+            case(
+                "ms:MatMulBnb4", [x, codes(h * 8), ones(h)], K=h, N=16, block_size=16, quant_type=1
+            ),
+            case(
+                "ms:MoE",
+                [x, ones(b * s, 2), ones(2, 8, h), None, ones(2, h, 8)],
+                activation_type="relu",
+            ),
+            case(
+                "ms:DynamicQuantizeLSTM",
+                [x, codes(1, h, 8), codes(1, 2, 8), *[None] * 5, *[ones(1), codes(1)] * 2],
+                3,
+                hidden_size=2,
+            ),
+            case(
+                "ms:QEmbedLayerNormalization",
+                [
+                    ids,
+                    None,
+                    codes(9, h),
+                    codes(9, h),
+                    None,
+                    codes(h),
+                    codes(h),
+                    None,
+                    *[SCALE, SCALE, None, SCALE, SCALE],
+                    *[ZERO_POINT, ZERO_POINT, None, ZERO_POINT, ZERO_POINT],
+                ],
+                2,
+            ),
             case("ms:GatherND", [x, np.zeros((t, 2), np.int64)]),
             case("ms:ExpandDims", [x, np.array(random.randint(-4, 3), np.int32)]),
         ]
