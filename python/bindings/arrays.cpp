@@ -24,7 +24,8 @@ nb::object numpy_type_of(nb::dlpack::dtype type, std::string_view name) {
   using enum Encoding;
   const nb::object dtype = nb::module_::import_("numpy").attr("dtype");
   const auto from_ml_dtypes = [&](std::string_view type_name) {
-    return dtype(nb::module_::import_("ml_dtypes").attr(std::string(type_name).c_str()));
+    return dtype(
+        nb::module_::import_("ml_dtypes").attr(nb::str(type_name.data(), type_name.size())));
   };
   const auto encoding = static_cast<Encoding>(type.code);
   if (type.lanes == 1 && type.bits >= 8) {

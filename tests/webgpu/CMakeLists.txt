@@ -1,7 +1,8 @@
 cleave_add_test(webgpu_planner SOURCES planner_test.cpp USES cleave::webgpu_planner)
 
 # Compiled natively too, for the compiler's warnings and for clang-tidy.
-add_library(wasm_exports OBJECT ${PROJECT_SOURCE_DIR}/js/wasm/exports.cpp)
+add_library(wasm_exports OBJECT ${PROJECT_SOURCE_DIR}/js/wasm/exports.cpp
+                                ${PROJECT_SOURCE_DIR}/js/wasm/data_types.cpp)
 cleave_configure(wasm_exports)
 target_link_libraries(wasm_exports PRIVATE cleave::webgpu_planner)
 
