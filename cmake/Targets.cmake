@@ -7,10 +7,34 @@ function(cleave_configure target)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
 endfunction()
 
+# Fails the target's build if a file of its folder includes from a folder that it does not use.
+function(cleave_check_layers target)
+  file(RELATIVE_PATH folders ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR})
+  foreach(used IN LISTS ARGN)
+    if(used MATCHES "^cleave::")
+      get_target_property(inherited ${used} CLEAVE_FOLDERS)
+      list(APPEND folders ${inherited})
+    endif()
+  endforeach()
+  list(REMOVE_DUPLICATES folders)
+  set_target_properties(${target} PROPERTIES CLEAVE_FOLDERS "${folders}")
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS *.h *.cpp)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/CheckLayers.cmake)
+  add_custom_command(OUTPUT ${target}.layers DEPENDS ${files} ${script} VERBATIM
+    COMMAND ${CMAKE_COMMAND} "-DFILES=${files}" "-DFOLDERS=${folders}"
+            -DROOT=${PROJECT_SOURCE_DIR}/src -P ${script}
+    COMMAND ${CMAKE_COMMAND} -E touch ${target}.layers)
+  target_sources(${target} PRIVATE ${target}.layers)
+endfunction()
+
 # cleave_add_library(name SOURCES ... USES ...) makes cleave::name, a part of cleave::cleave.
+# Without SOURCES it is all of the folder.
 function(cleave_add_library name)
   cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "SOURCES;USES")
   set(target cleave_${name})
+  if(NOT ARG_SOURCES)
+    file(GLOB_RECURSE ARG_SOURCES CONFIGURE_DEPENDS *.cpp)
+  endif()
   add_library(${target} STATIC ${ARG_SOURCES})
   add_library(cleave::${name} ALIAS ${target})
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
@@ -21,6 +45,7 @@ function(cleave_add_library name)
   target_link_libraries(${target} PUBLIC ${ARG_USES})
   target_link_libraries(cleave INTERFACE ${target})
   install(TARGETS ${target} EXPORT cleave COMPONENT library)
+  cleave_check_layers(${target} ${ARG_USES})
 endfunction()
 
 # cleave_add_test(name SOURCES ... USES ...) makes one GoogleTest program.

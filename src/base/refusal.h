@@ -17,6 +17,11 @@ struct Refusal : std::exception {
   Diagnostic diagnostic;
 };
 
+/// Refuses a node that its operator's definition does not allow.
+[[noreturn]] inline void refuse_node(std::string what, std::string why) {
+  throw Refusal({"model.bad-node", std::move(what), std::move(why), "export the model again"});
+}
+
 /// Runs the work, and turns a Refusal or a system error into a diagnostic about `file`.
 template <typename Outcome, typename Work>
 Outcome catch_refusal(const std::filesystem::path& file, const Work& work) {

@@ -50,6 +50,7 @@ void for_each_node(const Graph& graph, const std::function<void(Node&)>& visit) 
 }
 
 std::string path_of(const Node& node) {
+  if (node.source) return path_of(*node.source);
   std::string label = node.name;
   if (label.empty()) {
     const auto output = std::ranges::find_if(node.outputs, std::identity());

@@ -115,8 +115,8 @@ struct Value {
   bool is_output = false;
   /// An output of a Loop or If that `prune` may remove if it is unused.
   bool is_droppable = false;
-  /// Made by the rewriter, or computed from such a value. Its stored shape may be wrong.
-  bool is_touched = false;
+  /// Made by the rewriter, or computed from such a value.
+  bool follows_rewrite = false;
 };
 
 struct Node {
@@ -132,6 +132,7 @@ struct Node {
   std::vector<Value*> captures;  ///< The outer values that its subgraphs read.
   Graph* graph = nullptr;
   bool keep_if_unused = false;
+  const Node* source = nullptr;  ///< The node of the input model that it was made for, if any.
   OpaqueFields opaque;
 
   bool is_standard() const { return domain.empty() || domain == "ai.onnx"; }
@@ -208,7 +209,8 @@ struct Model {
 /// Calls `visit` on each node of the graph and of its subgraphs.
 void for_each_node(const Graph& graph, const std::function<void(Node&)>& visit);
 
-/// "loop_1 > body > split_3": where a node is, for a person. An unnamed node goes by its output.
+/// "loop_1 > body > split_3": where a node, or its source, is in the input model. An unnamed node
+/// goes by its output.
 std::string path_of(const Node& node);
 
 }  // namespace cleave::ir

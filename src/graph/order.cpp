@@ -18,10 +18,12 @@ Value* operand(const Node& node, size_t index) {
 
 size_t operand_count(const Node& node) { return node.inputs.size() + node.captures.size(); }
 
-void find_captures(Node& node) {
+void find_captures(Node& node, void (*link)(Graph&)) {
+  node.captures.clear();
   std::unordered_set<const Value*> seen;
   for (Graph* subgraph : node.subgraphs()) {
-    link_and_order(*subgraph);
+    subgraph->owner = &node;
+    link(*subgraph);
     const auto note = [&](Value* value) {
       if (value && value->graph != subgraph && seen.insert(value).second) {
         node.captures.push_back(value);
@@ -66,12 +68,16 @@ void sort_nodes(Graph& graph) {
   graph.nodes = std::move(sorted);
 }
 
-}  // namespace
-
-void link_and_order(Graph& graph) {
-  for (Node* node : graph.nodes) find_captures(*node);
-  sort_nodes(graph);
+void find_readers(Graph& graph) {
+  const auto reset = [](Value* value) {
+    if (!value) return;
+    value->readers.clear();
+    value->is_output = false;
+  };
+  for (const Port& input : graph.inputs) reset(input.value);
+  for (const Initializer& initializer : graph.initializers) reset(initializer.value);
   for (Node* node : graph.nodes) {
+    for (Value* output : node->outputs) reset(output);
     for (size_t i = 0; i < operand_count(*node); ++i) {
       Value* value = operand(*node, i);
       if (value && value->graph == &graph) value->readers.push_back(node);
@@ -80,6 +86,19 @@ void link_and_order(Graph& graph) {
   for (const Port& output : graph.outputs) {
     if (output.value->graph == &graph) output.value->is_output = true;
   }
+}
+
+}  // namespace
+
+void link_and_order(Graph& graph) {
+  for (Node* node : graph.nodes) find_captures(*node, link_and_order);
+  sort_nodes(graph);
+  find_readers(graph);
+}
+
+void relink(Graph& graph) {
+  for (Node* node : graph.nodes) find_captures(*node, relink);
+  find_readers(graph);
 }
 
 }  // namespace cleave::ir

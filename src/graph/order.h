@@ -8,4 +8,7 @@ namespace cleave::ir {
 /// run in order. Nodes that already can stay as they are. Refuses a cycle.
 void link_and_order(Graph& graph);
 
+/// Brings captures, readers and owners up to date in a graph whose nodes are in order.
+void relink(Graph& graph);
+
 }  // namespace cleave::ir

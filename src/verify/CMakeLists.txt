@@ -6,5 +6,5 @@ cleave_add_library(verify
           random_inputs.cpp runtime.cpp sizes.cpp subject.cpp test_data.cpp trials.cpp
           values.cpp verify.cpp
           convert.cpp
-  USES cleave::lower cleave::os $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  USES cleave::pipeline cleave::os $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 target_link_libraries(cleave_verify PRIVATE ${MINIZIP_LIBRARY})

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "base/refusal.h"
-#include "lower/suggest.h"
+#include "base/suggest.h"
 #include "verify/flat_lists.h"
 #include "verify/npz.h"
 #include "verify/test_data.h"

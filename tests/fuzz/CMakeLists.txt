@@ -14,5 +14,5 @@ function(cleave_add_fuzzer name)
 endfunction()
 
 cleave_add_fuzzer(reader model_mutator)
-cleave_add_fuzzer(lowering model_mutator cleave::lower)
+cleave_add_fuzzer(lowering model_mutator cleave::pipeline)
 cleave_add_fuzzer(planning cleave::cpu cleave::webgpu_planner)

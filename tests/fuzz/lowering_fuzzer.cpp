@@ -5,7 +5,7 @@
 #include "cleave/lower.h"
 #include "cleave/targets.h"
 #include "fuzzing.h"
-#include "lower/catalog.h"
+#include "passes/sequences/kept.h"
 #include "onnx/reader.h"
 
 namespace cleave::fuzz {
@@ -52,7 +52,7 @@ void check_lowering(std::string_view bytes, const LowerOptions& options) {
   require(!!result, result ? "" : "the result is well formed: " + to_text(result.error()));
   if (!report.is_complete()) return;
   for_each_node(*result->graph, [](const Node& node) {
-    require(!lower::is_sequence_op(node), "a complete lowering leaves no " + node.op);
+    require(!sequences::is_sequence_op(node), "a complete lowering leaves no " + node.op);
   });
 }
 

@@ -1,0 +1,1 @@
+cleave_add_library(emit USES cleave::facts)

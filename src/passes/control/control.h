@@ -1,0 +1,26 @@
+// Calls, branches and loops: inlined, unrolled, or rebuilt around what they now carry.
+#pragma once
+
+#include "passes/control/memo.h"
+
+namespace cleave::control {
+
+Outcome rewrite_call(Walk& walk, Builder& b, const Node& node);
+Outcome rewrite_if(Walk& walk, Builder& b, const Node& node);
+Outcome rewrite_loop(Walk& walk, Builder& b, const Node& node);
+
+inline void add_patterns(Patterns& patterns) {
+  patterns.add_state<Memo>();
+  patterns.add(Patterns::kCall, rewrite_call);
+  patterns.add("If", rewrite_if);
+  patterns.add("Loop", rewrite_loop);
+}
+
+/// Removes the functions that lost their callers since the main graph was `original`, and uncalled
+/// ones that hold work. Says whether there were any.
+bool drop_spare_functions(Model& model, const Graph& original, const Catalog& catalog);
+
+/// A pass: a weight that unrolling or inlining has repeated moves to the main graph, once.
+bool share_weights(Workspace& workspace);
+
+}  // namespace cleave::control

@@ -1,0 +1,161 @@
+#include "passes/control/loop.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "emit/ops.h"
+#include "emit/transaction.h"
+#include "passes/control/control.h"
+#include "passes/specialize/specialize.h"
+
+namespace cleave::control {
+namespace {
+
+// A short loop is unrolled if that spares it padding, packing or a growing tensor.
+constexpr int64_t kMostTripsByChoice = 32;
+constexpr size_t kMostNodesByChoice = 8192;
+
+bool collects_values(const LoopSource& source) {
+  const auto is_compound = [](const Replacement& carried) { return carried.compound != nullptr; };
+  return source.has_scan_outputs() || std::ranges::any_of(source.initial, is_compound);
+}
+
+/// The results of a loop whose first trip would fail: those of no trips, in runs that make none.
+Replacements without_trips(Builder& b, const LoopSource& source, const CertainFailure& failure) {
+  Value* runs = source.trips ? less(b, 0, as_index(b, source.trips)) : truth_constant(b, true);
+  if (source.condition) runs = b.op("And", {runs, source.condition});
+  if (b.facts().integer(runs) == 1) throw failure;
+  b.journal().add_note(
+      &source.node, {"note.failing-loop",
+                     "the loop fails whenever it makes a trip, and now does so with an index error",
+                     failure.diagnostic.what, failure.diagnostic.how});
+  Replacements results = source.initial;
+  for (size_t i = results.size() + 1; source.has_loop_ports && i < source.body.outputs.size();
+       ++i) {
+    const StoredType& type = source.body.outputs[i].declaration->type;
+    if (byte_width(type.element) == 0 && type.element != ElementType::kString) throw failure;
+    std::vector<int64_t> dims{0};
+    for (const StoredDim& dim : type.shape.value_or(std::vector<StoredDim>{})) {
+      dims.push_back(std::max<int64_t>(dim.value.value_or(0), 0));
+    }
+    results.emplace_back(b.constant(type.element, dims));
+  }
+  for (Replacement& result : results) result = fail_if(b, runs, result);
+  return results;
+}
+
+Diagnostic why_it_stays(Walk& walk, Builder& b, const LoopSource& source) {
+  const std::optional<Dim> trips = b.facts(source.trips).scalar();
+  const std::set<std::string> names =
+      trips ? b.dims().deciding_names(*trips) : std::set<std::string>{};
+  Diagnostic reason{"target.loop",
+                    fmt::format("{} cannot run {}", b.target().name,
+                                b.target().loops ? "a Loop that collects values" : "this Loop"),
+                    "it cannot be unrolled, since its trips are decided at run time",
+                    "export the model with a fixed number of trips"};
+  if (!names.empty()) {
+    reason.how = "fix their number with " + specialize::pin_options(names);
+  } else if (walk.catalog().summary(source.body).has_seeded_randomness) {
+    reason.why =
+        "it cannot be unrolled, since each copy of its seeded generator would give the same "
+        "numbers";
+    reason.how = "remove the seed";
+  } else if (trips && trips->constant() > walk.options().max_unroll && trips->offset < kEnd) {
+    reason.why = fmt::format("its {} trips are more than the {} that may be unrolled",
+                             trips->offset, walk.options().max_unroll);
+    reason.how = fmt::format("pass --max-unroll {}", trips->offset);
+  }
+  return reason;
+}
+
+Outcome choose_way(Walk& walk, Builder& b, const LoopSource& source) {
+  using Choice = LoopMemo::Choice;
+  Choice& choice = walk.state<Memo>().loop(walk, source.body).choice;
+  if (!b.target().loops || (!b.target().scan_outputs && collects_values(source))) {
+    std::optional<Replacements> results =
+        as_unrolled(walk, b, source, walk.options().max_unroll, b.workspace().node_limit);
+    return results ? Outcome::replaced(*std::move(results))
+                   : Outcome::kept(as_rolled(walk, b, source, why_it_stays(walk, b, source)));
+  }
+  const auto attempt = [&](Choice way) -> std::optional<Replacements> {
+    // Copies of a generator draw other numbers than one that is run again.
+    const bool is_random = walk.catalog().summary(source.body).has_randomness;
+    if (way == Choice::kUnrolled) {
+      return as_unrolled(walk, b, source, is_random ? 1 : kMostTripsByChoice, kMostNodesByChoice);
+    }
+    if (way != Choice::kAlternative || !source.alternative) return std::nullopt;
+    return source.alternative(walk, b, source);
+  };
+  if (std::optional<Replacements> results =
+          attempt(source.prefers_unrolling ? Choice::kUnrolled : choice)) {
+    return Outcome::replaced(*std::move(results));
+  }
+  {
+    Transaction rolled(b);
+    Replacements results = as_rolled(walk, b, source);
+    if (rolled.added().costs == 0 || choice == Choice::kRolled) {
+      rolled.commit();
+      return Outcome::kept(std::move(results));
+    }
+  }
+  for (const Choice way : {Choice::kUnrolled, Choice::kAlternative}) {
+    if (std::optional<Replacements> results = attempt(choice = way)) {
+      return Outcome::replaced(*std::move(results));
+    }
+  }
+  choice = Choice::kRolled;
+  return Outcome::kept(as_rolled(walk, b, source));
+}
+
+}  // namespace
+
+std::vector<int64_t> LoopSource::control_shape(size_t input) const {
+  if (!has_loop_ports) return {};
+  const std::optional<std::vector<StoredDim>>& declared =
+      body.inputs[input].declaration->type.shape;
+  return declared && !declared->empty() ? std::vector<int64_t>{1} : std::vector<int64_t>{};
+}
+
+Value* LoopSource::tensor(Walk& walk, const Replacements& outputs, size_t index) const {
+  if (!has_loop_ports) return outputs[index].tensor;
+  return walk.tensor(outputs[index], body.outputs[index].value, node);
+}
+
+std::optional<LoopSource> read_loop(Walk& walk, Builder& b, const Node& node) {
+  const Graph* body = node.subgraph("body");
+  const size_t operands = std::max<size_t>(node.inputs.size(), 2);
+  if (!body || body->inputs.size() != operands || body->outputs.size() + 1 < operands ||
+      body->outputs.size() != node.outputs.size() + 1) {
+    return std::nullopt;
+  }
+  LoopSource source{node, *body, true, walk.tensor(node.input(0), node),
+                    walk.tensor(node.input(1), node)};
+  for (size_t i = 2; i < operands; ++i) {
+    const Replacement& initial = source.initial.emplace_back(walk.lookup(node.inputs[i]));
+    if (!initial.tensor && !initial.compound) return std::nullopt;
+  }
+  source.run = [&walk, body](Builder& inside, Replacements inputs, GraphMode mode,
+                             std::span<Value* const> destinations) {
+    return walk.rewrite_graph(inside, *body, std::move(inputs), mode, destinations);
+  };
+  const bool never_runs =
+      b.facts().integer(source.trips) == 0 || b.facts().integer(source.condition) == 0;
+  source.prefers_unrolling = never_runs && walk.follows_rewrite(node);
+  return source;
+}
+
+Outcome rewrite_trips(Walk& walk, Builder& b, const LoopSource& source) {
+  try {
+    return choose_way(walk, b, source);
+  } catch (const CertainFailure& failure) {
+    return Outcome::replaced(without_trips(b, source, failure));
+  }
+}
+
+Outcome rewrite_loop(Walk& walk, Builder& b, const Node& node) {
+  const std::optional<LoopSource> source = read_loop(walk, b, node);
+  return source ? rewrite_trips(walk, b, *source) : Outcome::declined();
+}
+
+}  // namespace cleave::control

@@ -1,0 +1,2 @@
+cleave_add_library(pipeline
+  USES cleave::legalize cleave::onnx cleave::report $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

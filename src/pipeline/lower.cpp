@@ -1,0 +1,50 @@
+#include "cleave/lower.h"
+
+#include "base/refusal.h"
+#include "onnx/document.h"
+#include "onnx/file_sink.h"
+#include "onnx/file_source.h"
+#include "onnx/memory_storage.h"
+#include "pipeline/pipeline.h"
+
+namespace cleave {
+namespace {
+
+Lowered lower_document(onnx::Source&& source, const LowerOptions& options) {
+  auto document = std::make_shared<onnx::Document>(
+      std::move(source), onnx::ReadOptions{options.held_bytes, options.heartbeat});
+  const ir::TensorReader reader = [&](const ir::StoredTensor& tensor) {
+    return document->read_numbers(tensor);
+  };
+  pipeline::Lowering outcome = pipeline::run(document->model(), reader, options);
+  if (outcome.is_changed) document->mark_changed();
+  return {std::move(document), std::move(outcome.report)};
+}
+
+}  // namespace
+
+Result<Lowered> lower_file(const std::filesystem::path& path, const LowerOptions& options) {
+  return catch_refusal<Result<Lowered>>(
+      path, [&] { return lower_document(onnx::FileSource(path), options); });
+}
+
+Result<Lowered> lower_bytes(std::string_view bytes, const LowerOptions& options) {
+  return lower_source(onnx::MemorySource(bytes), options);
+}
+
+Result<Lowered> lower_source(onnx::Source&& source, const LowerOptions& options) {
+  return catch_refusal<Result<Lowered>>({},
+                                        [&] { return lower_document(std::move(source), options); });
+}
+
+Status Lowered::save(const std::filesystem::path& path, const Progress& progress) const {
+  return catch_refusal<Status>(path, [&] {
+    onnx::FileSink sink(path);
+    document_->save(sink, progress);
+    return Status();
+  });
+}
+
+std::string Lowered::serialize() const { return document_->serialize(); }
+
+}  // namespace cleave

@@ -1,0 +1,139 @@
+#include "pipeline/pipeline.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "graph/names.h"
+#include "graph/order.h"
+#include "graph/prune.h"
+#include "passes/control/control.h"
+#include "passes/legalize/legality.h"
+#include "passes/legalize/legalize.h"
+#include "passes/sequences/sequences.h"
+#include "passes/specialize/specialize.h"
+
+namespace cleave::pipeline {
+namespace {
+
+using namespace rewrite;
+
+/// Inlining and unrolling may add this many nodes, and `kNodesPerNode` for each that the model has.
+constexpr size_t kSpareNodes = 1'000'000;
+constexpr size_t kNodesPerNode = 200;
+
+/// These passes need each other's facts as they appear, so they share one walk.
+bool walk_once(Workspace& workspace) {
+  Patterns patterns;
+  specialize::add_patterns(patterns);
+  sequences::add_patterns(patterns);
+  control::add_patterns(patterns);
+  legalize::add_patterns(patterns);
+  Model& model = workspace.model;
+  const Catalog catalog(model, sequences::is_sequence_op);
+  const Graph& original = *model.graph;
+  const bool is_changed = walk_model(workspace, catalog, patterns);
+  return control::drop_spare_functions(model, original, catalog) || is_changed;
+}
+
+constexpr Pass kPasses[] = {
+    specialize::pin_dims,          walk_once,
+    control::share_weights,        legalize::meet_limits,
+    legalize::settle_declarations, legalize::add_shields,
+    legalize::check_legality,
+};
+
+/// Says whether any pass changed the model.
+bool run_passes(Workspace& workspace) {
+  Model& model = workspace.model;
+  const Graph* input = model.graph;
+  bool is_changed = false;
+  for (const Pass pass : kPasses) {
+    const bool pass_changed = pass(workspace);
+    is_changed |= pass_changed;
+    if (!pass_changed || model.graph == input) continue;
+    prune(model);
+    relink(*model.graph);
+  }
+  return is_changed;
+}
+
+std::map<std::string, int64_t> count_operators(const Model& model) {
+  std::map<std::string, int64_t> counts;
+  const auto count = [&](const Node& node) {
+    ++counts[node.is_standard() ? node.op : node.domain + "." + node.op];
+  };
+  for_each_node(*model.graph, count);
+  for (const Function& function : model.functions) for_each_node(*function.body, count);
+  return counts;
+}
+
+std::vector<Report::OperatorCount> differences(std::map<std::string, int64_t> before,
+                                               std::map<std::string, int64_t> after) {
+  for (const auto& entry : after) before.try_emplace(entry.first, 0);
+  std::vector<Report::OperatorCount> changed;
+  for (const auto& [op, count] : before) {
+    if (count != after[op]) changed.push_back({op, count, after[op]});
+  }
+  return changed;
+}
+
+void note_run_time_shapes(Report& report, const Target& target, const Graph& graph) {
+  const auto is_cut_at_run_time = [](const Report::Sequence& list) { return !list.advice.empty(); };
+  const std::set<std::string> names = specialize::symbolic_dims(graph);
+  if (!report.is_complete() || std::ranges::none_of(report.sequences, is_cut_at_run_time)) return;
+  report.notes.push_back(
+      {"note.run-time-shapes", "some lengths or cuts are computed at run time",
+       fmt::format("{} cannot follow every such computation", target.name),
+       names.empty() ? "if it refuses the model, export one whose shapes do not depend on its data"
+                     : "if it refuses the model, pass " + specialize::pin_options(names)});
+}
+
+/// A model of nothing but calls need not import the standard operators that its functions use.
+int64_t standard_opset(const Model& model) {
+  int64_t opset = model.standard_opset();
+  for (size_t i = 0; opset == 0 && i < model.functions.size(); ++i) {
+    const auto found = model.functions[i].opsets.find("");
+    if (found != model.functions[i].opsets.end()) opset = found->second;
+  }
+  return opset;
+}
+
+}  // namespace
+
+Lowering run(Model& model, const TensorReader& reader, const LowerOptions& options) {
+  Result<Target> target = find_target(options.target);
+  if (!target) throw Refusal(target.error());
+  const int64_t opset = standard_opset(model);
+  const bool is_too_old = opset > 0 && opset < since::kLowestSupported && target->name != "onnx";
+  if (is_too_old) target = find_target("onnx");
+
+  Workspace workspace{model,   options,
+                      *target, Inference(reader),
+                      opset,   kSpareNodes + kNodesPerNode * model.nodes.size()};
+  const legalize::Legality legality(*target);
+  workspace.is_legal = [&](const Node& node) {
+    return !workspace.obstacles.contains(&node) && !legality.broken_limit(workspace, node);
+  };
+  std::map<std::string, int64_t> before = count_operators(model);
+  Graph* original = model.graph;
+  Lowering outcome{.is_changed = run_passes(workspace)};
+  outcome.report = workspace.journal.to_report();
+  if (is_too_old) {
+    outcome.report.remaining.push_back(
+        {"target.opset", fmt::format("the model is not fitted to {}", options.target),
+         fmt::format("its opset is {}, and the lowest that Cleave rewrites is {}", opset,
+                     since::kLowestSupported),
+         "raise it with onnx.version_converter, or export the model again"});
+  }
+  if (!target->shape_arithmetic) note_run_time_shapes(outcome.report, *target, *original);
+  if (!outcome.is_changed) {
+    model.graph = original;
+    return outcome;
+  }
+  assign_names(model);
+  outcome.report.operators = differences(std::move(before), count_operators(model));
+  return outcome;
+}
+
+}  // namespace cleave::pipeline
