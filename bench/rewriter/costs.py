@@ -42,7 +42,9 @@ class Cost:
 
 def cost_of(command: Command, then_sync: bool = False) -> Cost:
     start = time.perf_counter()
-    done = subprocess.run(["time", "--format=%M", *command], capture_output=True, check=True)
+    done = subprocess.run(["time", "--format=%M", *command], capture_output=True, check=False)
+    if done.returncode > 1:  # 1 says that something stays.
+        raise RuntimeError(done.stderr.decode())
     if then_sync:
         os.sync()
     return Cost(time.perf_counter() - start, int(done.stderr.split()[-1]) / 1024)
@@ -93,12 +95,15 @@ def growth(scratch: Path) -> str:
         for path, size in zip(paths, (count, 10 * count), strict=True):
             onnx.save(make(size), path)
         rounds = [
-            [cost_of(lowering(path, scratch / "out.onnx")) for path in paths] for _ in range(5)
+            [cost_of(lowering(path, path.with_suffix(".out"))) for path in paths] for _ in range(5)
         ]
         small, large = (middle(list(costs)) for costs in zip(*rounds, strict=True))
         ratios = f"{large.seconds / small.seconds:.1f}x, {large.megabytes / small.megabytes:.1f}x"
-        rows.append([name, f"{count:,}", str(small), str(large), ratios])
-    return table(["What grows", "Count", "Time, memory", "At 10x the count", "Ratio"], rows)
+        sizes = [path.with_suffix(".out").stat().st_size / 1024 for path in paths]
+        output = f"{sizes[0]:,.0f} KB, {sizes[1] / sizes[0]:.1f}x"
+        rows.append([name, f"{count:,}", str(small), str(large), ratios, output])
+    header = ["What grows", "Count", "Time, memory", "At 10x the count", "Ratio", "Output, ratio"]
+    return table(header, rows)
 
 
 def write_heavy_model(folder: Path, gigabytes: int, is_external: bool) -> None:

@@ -19,6 +19,10 @@ def steps(count: int, step: str) -> list[str]:
     return [step.replace("#", str(i + 1)).replace("^", str(i)) for i in range(count)]
 
 
+def total_of(count: int, name: str) -> str:
+    return f"y = Sum ({', '.join(steps(count, name))})"
+
+
 def on_tensor(count: int, step: str, functions: str = "") -> onnx.ModelProto:
     nodes = ["t0 = Identity (x)", *steps(count, step), f"y = Identity (t{count})"]
     return parse(nodes, functions=functions)
@@ -41,8 +45,7 @@ def chain(splits: int) -> onnx.ModelProto:
 
 def pieces(count: int) -> onnx.ModelProto:
     reads = steps(count, "i# = Constant <value_int = ^> () p# = SequenceAt (s, i#)")
-    total = f"y = Sum ({', '.join(steps(count, 'p#'))})"
-    return parse(["s = SplitToSequence (x)", *reads, total], f"float[{count}, 8] x")
+    return parse(["s = SplitToSequence (x)", *reads, total_of(count, "p#")], f"float[{count}, 8] x")
 
 
 def middle_inserts(count: int) -> onnx.ModelProto:
@@ -52,9 +55,8 @@ def middle_inserts(count: int) -> onnx.ModelProto:
 
 def run_time_reads(count: int) -> onnx.ModelProto:
     reads = steps(count, f"i# = Add (i^, one) p# = SequenceAt (s{count}, i#)")
-    total = f"y = Sum ({', '.join(steps(count, 'p#'))})"
     start = "s0 = SequenceConstruct (x) i0 = Identity (n)"
-    return parse([start, *steps(count, APPEND), *reads, total])
+    return parse([start, *steps(count, APPEND), *reads, total_of(count, "p#")])
 
 
 def branch(result: str, taken: str, taken_result: str, otherwise: str) -> str:
@@ -86,6 +88,70 @@ def nested_branches(depth: int) -> onnx.ModelProto:
     return parse(["start = SequenceConstruct (x)", body, "y = ConcatFromSequence <axis = 0> (s0)"])
 
 
+def reads_between_appends(count: int) -> onnx.ModelProto:
+    nodes = steps(count, f"{APPEND} p# = SequenceAt (s#, n)")
+    return parse(["s0 = SequenceConstruct (x)", *nodes, total_of(count, "p#")])
+
+
+def rotations(count: int) -> onnx.ModelProto:
+    """As many Ifs as elements, each of which moves the first element to the back."""
+    start = f"s0 = SequenceConstruct ({', '.join(steps(count, 'e#'))})"
+    rotate = "f# = SequenceAt (s^, zero) a# = SequenceErase (s^, zero) b# = SequenceInsert (a#, f#)"
+    nodes = [*steps(count, "e# = Neg (x)"), start, *steps(count, branch("s#", rotate, "b#", "s^"))]
+    return parse([*nodes, f"y = ConcatFromSequence <axis = 0> (s{count})"])
+
+
+def wide_loop(count: int, initial: str, body: list[str], last: list[str]) -> str:
+    """A Loop that carries a1, a2 and so on, and gives r1, r2 and so on."""
+    results, first = (", ".join(steps(count, name)) for name in ("r#", "a#"))
+    return f"""{results} = Loop (n, "", {", ".join([initial] * count)}) <body = trip (int64 i,
+        bool go, {first}) => (bool go, {", ".join(last)}) {{ {" ".join(body)} }}>"""
+
+
+def lists_in_a_loop(count: int, position: int = -1) -> onnx.ModelProto:
+    body = steps(count, "l# = SequenceAt (a#, at) m# = Neg (l#) b# = SequenceInsert (a#, m#)")
+    start = f"at = Constant <value_int = {position}> () s = SequenceConstruct (x)"
+    joins = steps(count, "p# = ConcatFromSequence <axis = 0> (r#)")
+    nodes = [start, wide_loop(count, "s", body, steps(count, "b#")), *joins]
+    return parse([*nodes, total_of(count, "p#")])
+
+
+def shifting_loop(count: int) -> onnx.ModelProto:
+    """The first carried tensor grows, and each of the others takes over from the one before."""
+    body = ["b1 = Concat <axis = 0> (a1, x)", *steps(count, "b# = Identity (a^)")[1:]]
+    return parse([wide_loop(count, "x", body, steps(count, "b#")), f"y = Identity (r{count})"])
+
+
+def untyped_maps(count: int) -> onnx.ModelProto:
+    """Nothing says what type the custom operator gives, so the sequences have to stay."""
+    step = """s# = SplitToSequence (z)
+        m# = SequenceMap (s#) <body = each (a#) => (b#) { b# = local.Unknown (a#) }>
+        p# = ConcatFromSequence <axis = 0> (m#)"""
+    return parse([*steps(count, step), total_of(count, "p#")], "float[k, 8] z")
+
+
+WEIGHT = f"w = Constant <value = float[64, 4, 8] {{{', '.join(['0.5'] * 2048)}}}> ()"
+USE_WEIGHT = f"{WEIGHT} g = Gather (w, n) v = Add (t0, g)"
+
+
+def weight_in_unrolled_loop(count: int) -> onnx.ModelProto:
+    """A SequenceMap over a list of known length is unrolled, up to 32 trips at a time."""
+    inner = branch("t1", USE_WEIGHT, "v", "t0")
+    function = f"""<domain: "local", opset_import: ["": 18]> apply (s, n, c) => (m) {{
+        m = SequenceMap (s) <body = each (t0) => (t1) {{ {inner} }}> }}"""
+    nodes = [
+        "s0 = SequenceConstruct (x, x, x, x)",
+        *steps(count // 4, "s# = local.apply (s^, n, c)"),
+    ]
+    return parse([*nodes, f"y = ConcatFromSequence <axis = 0> (s{count // 4})"], functions=function)
+
+
+def weight_in_function(count: int) -> onnx.ModelProto:
+    function = f"""<domain: "local", opset_import: ["": 18]> apply (t0, n) => (t1) {{
+        {USE_WEIGHT} s = SplitToSequence (v) t1 = ConcatFromSequence <axis = 0> (s) }}"""
+    return on_tensor(count, branch("t#", "u# = local.apply (t^, n)", "u#", "t^"), function)
+
+
 # What grows, the smaller of its two counts, and the model for a count.
 GROWING: list[tuple[str, int, Callable[[int], onnx.ModelProto]]] = [
     ("Splits in a chain, 8 nodes each", 1250, chain),
@@ -114,6 +180,14 @@ GROWING: list[tuple[str, int, Callable[[int], onnx.ModelProto]]] = [
         lambda count: on_list(count, loop("s#", "s^", "b# = SequenceInsert (a#, x)", "a#", "b#")),
     ),
     ("Calls of a function with a split", 2000, calls),
+    ("Appends, each followed by a read at a run-time position", 500, reads_between_appends),
+    ("Ifs that pop and push a list as long as they are many", 1000, rotations),
+    ("Lists in one Loop, each read at -1", 100, lists_in_a_loop),
+    ("Lists in one Loop, each read at 0", 100, lambda count: lists_in_a_loop(count, 0)),
+    ("Tensors that one Loop shifts", 1000, shifting_loop),
+    ("SequenceMaps over a custom operator", 1000, untyped_maps),
+    ("Unrolled trips with a weight inside an If", 256, weight_in_unrolled_loop),
+    ("Ifs that call a function with a weight", 256, weight_in_function),
     ("Depth of nested Ifs", 3, nested_branches),
     ("Depth of nested Loops", 3, nested_loops),
 ]

@@ -77,4 +77,9 @@ class Patterns {
   std::vector<std::unique_ptr<PassState>> states_;
 };
 
+/// In a function with a `Patterns& patterns`: declares a pattern of this namespace, and adds it.
+#define CLEAVE_PATTERN(op, pattern)              \
+  Outcome pattern(Walk&, Builder&, const Node&); \
+  patterns.add(op, pattern)
+
 }  // namespace cleave::rewrite

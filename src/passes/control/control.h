@@ -5,15 +5,11 @@
 
 namespace cleave::control {
 
-Outcome rewrite_call(Walk& walk, Builder& b, const Node& node);
-Outcome rewrite_if(Walk& walk, Builder& b, const Node& node);
-Outcome rewrite_loop(Walk& walk, Builder& b, const Node& node);
-
 inline void add_patterns(Patterns& patterns) {
   patterns.add_state<Memo>();
-  patterns.add(Patterns::kCall, rewrite_call);
-  patterns.add("If", rewrite_if);
-  patterns.add("Loop", rewrite_loop);
+  CLEAVE_PATTERN(Patterns::kCall, rewrite_call);
+  CLEAVE_PATTERN("If", rewrite_if);
+  CLEAVE_PATTERN("Loop", rewrite_loop);
 }
 
 /// Removes the functions that lost their callers since the main graph was `original`, and uncalled

@@ -29,8 +29,7 @@ class Declarer {
   bool settle_main(Graph& graph) {
     for (Port& port : graph.outputs) {
       // The checker wants a rank on each, and callers go by the names.
-      const bool is_rank_proved = workspace_.facts[port.value].shape.has_value();
-      settle_output(graph, port, is_read(port) && is_rank_proved ? Leeway::kNames : Leeway::kAll);
+      settle_output(graph, port, Leeway::kNames);
     }
     settle_inside(graph);
     return has_changed_;

@@ -7,12 +7,9 @@ namespace cleave::legalize {
 
 using namespace rewrite;
 
-Outcome repair_split(Walk& walk, Builder& b, const Node& node);
-Outcome repair_range(Walk& walk, Builder& b, const Node& node);
-
 inline void add_patterns(Patterns& patterns) {
-  patterns.add("Split", repair_split);
-  patterns.add("Range", repair_range);
+  CLEAVE_PATTERN("Split", repair_split);
+  CLEAVE_PATTERN("Range", repair_range);
 }
 
 /// A pass: rewrites the nodes that break a limit of the target.

@@ -101,7 +101,8 @@ class Shielder {
   /// onnxruntime checks its own operators also in a subgraph that never runs.
   bool may_stop_loading(const Node& node, size_t input) const {
     const Value* value = node.input(input);
-    if (!can_hide(value) || !(value->follows_rewrite || workspace_.is_pinned)) return false;
+    if (!can_hide(value) || !(node.is_made || value->follows_rewrite || workspace_.is_pinned))
+      return false;
     return check_of(node) == LoadCheck::kRejects ||
            (node.domain == "com.microsoft" && node.graph != workspace_.model.graph &&
             check_of(node) == LoadCheck::kUnknown);

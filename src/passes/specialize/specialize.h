@@ -17,12 +17,9 @@ std::set<std::string> symbolic_dims(const Graph& graph);
 /// "--dim a=N --dim b=N"
 std::string pin_options(const std::set<std::string>& names);
 
-Outcome take_decided_branch(Walk& walk, Builder& b, const Node& node);
-Outcome fold_constant(Walk& walk, Builder& b, const Node& node);
-
 inline void add_patterns(Patterns& patterns) {
-  patterns.add("If", take_decided_branch);
-  patterns.add(Patterns::kAnyOperator, fold_constant);
+  CLEAVE_PATTERN("If", take_decided_branch);
+  CLEAVE_PATTERN(Patterns::kAnyOperator, fold_constant);
 }
 
 }  // namespace cleave::specialize
