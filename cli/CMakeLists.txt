@@ -1,7 +1,7 @@
 find_package(CLI11 QUIET)
 cleave_require(CLI11_FOUND libcli11-dev)
 
-add_executable(cleave_program command.cpp kernel.cpp lower.cpp main.cpp targets.cpp verify.cpp)
+add_executable(cleave_program command.cpp kernel.cpp lower.cpp main.cpp pins.cpp targets.cpp verify.cpp)
 set_target_properties(cleave_program PROPERTIES
   OUTPUT_NAME cleave RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 cleave_configure(cleave_program)

@@ -2,7 +2,6 @@
 
 #include <fmt/color.h>
 
-#include <algorithm>
 #include <charconv>
 #include <cstdlib>
 
@@ -29,17 +28,14 @@ CLI::Option* add_numbers(CLI::App& command, const std::string& flag, std::vector
                          const std::string& help) {
   // CLI11's own lists drop empty items.
   const auto store = [flag, &numbers](const std::string& text) {
-    for (size_t start = 0, end = 0; start <= text.size(); start = end + 1) {
-      end = std::min(text.find(',', start), text.size());
-      const std::optional<int64_t> number = parse_decimal(text.substr(start, end - start));
-      if (!number) {
-        throw CLI::ValidationError(
-            flag, fmt::format("expected decimal numbers without leading zeros and with a comma "
-                              "between each two, such as 6,3, not '{}'",
-                              printable(text)));
-      }
-      numbers.push_back(*number);
+    const std::optional<std::vector<int64_t>> parsed = parse_list(text, parse_decimal);
+    if (!parsed) {
+      throw CLI::ValidationError(
+          flag, fmt::format("expected decimal numbers without leading zeros and with a comma "
+                            "between each two, such as 6,3, not '{}'",
+                            printable(text)));
     }
+    numbers.insert(numbers.end(), parsed->begin(), parsed->end());
   };
   return command.add_option_function<std::string>(flag, store, help)->type_name("N,...");
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -30,6 +31,20 @@ CLI::Option* add_numbers(CLI::App& command, const std::string& flag, std::vector
                          const std::string& help);
 /// The number, if the text is one that `decimal` passes.
 std::optional<int64_t> parse_decimal(std::string_view text);
+
+/// The items of a list with a comma between each two, if `parse` takes them all.
+template <typename T>
+std::optional<std::vector<T>> parse_list(std::string_view text,
+                                         std::optional<T> (*parse)(std::string_view)) {
+  std::vector<T> items;
+  for (size_t start = 0, end = 0; start <= text.size(); start = end + 1) {
+    end = std::min(text.find(',', start), text.size());
+    const std::optional<T> item = parse(text.substr(start, end - start));
+    if (!item) return std::nullopt;
+    items.push_back(*item);
+  }
+  return items;
+}
 
 /// Whether the stream is a terminal and NO_COLOR is not set.
 bool wants_colour(FILE* stream);

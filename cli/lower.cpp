@@ -6,6 +6,7 @@
 #include "cleave/convert.h"
 #include "command.h"
 #include "os/terminal.h"
+#include "pins.h"
 #include "verify.h"
 
 namespace cleave::cli {
@@ -19,27 +20,6 @@ struct Arguments {
   bool verifies = false;
   bool as_json = false;
 };
-
-void add_assignments(CLI::App& command, const std::string& flag,
-                     std::map<std::string, int64_t>& numbers, const std::string& help) {
-  const auto store = [flag, &numbers](const std::vector<std::string>& assignments) {
-    for (const std::string& text : assignments) {
-      const size_t sign = text.rfind('=');
-      const std::optional<int64_t> number = parse_decimal(text.substr(sign + 1));
-      if (sign == std::string::npos || sign == 0 || !number) {
-        throw CLI::ValidationError(flag,
-                                   fmt::format("expected NAME=N, such as batch=1, not '{}'", text));
-      }
-      if (numbers.try_emplace(text.substr(0, sign), *number).first->second != number) {
-        throw CLI::ValidationError(flag,
-                                   fmt::format("'{}' is given two values", text.substr(0, sign)));
-      }
-    }
-  };
-  command.add_option_function<std::vector<std::string>>(flag, store, help)
-      ->type_name("NAME=N")
-      ->allow_extra_args(false);
-}
 
 void add_options(CLI::App& command, Arguments& arguments) {
   LowerOptions& options = arguments.options;

@@ -4,6 +4,8 @@
 
 #include <memory>
 
+#include "pins.h"
+
 namespace cleave::cli {
 namespace {
 
@@ -61,10 +63,15 @@ void add_verify_command(CLI::App& app, Exit& exit) {
       ->required()
       ->type_name("FILE");
   command->add_flag("--json", arguments->as_json, "Print the verdict as JSON");
-  add_verify_options(*command, arguments->options);
+  VerifyOptions& options = arguments->options;
+  add_assignments(*command, "--dim", options.dims, "The size of a symbolic dimension");
+  add_shapes(*command, options.shapes);
+  add_values(*command, options.values);
+  add_verify_options(*command, options);
   command->footer(
       "Examples:\n"
       "  cleave verify model.onnx lowered.onnx\n"
+      "  cleave verify model.onnx lowered.onnx --shape audio=1,512 --value sr=16000\n"
       "  cleave verify model.onnx lowered.onnx --inputs batch.npz --atol 1e-6");
   command->callback([arguments, &exit] { exit = run(*arguments); });
 }

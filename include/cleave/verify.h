@@ -1,33 +1,50 @@
-// Runs two models in onnxruntime on the same inputs, and compares their results.
+// Runs two models on the same inputs, and compares their results.
 #pragma once
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
+#include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
+#include "cleave/engine.h"
 #include "cleave/lower.h"
 
 namespace cleave {
 
+/// A .npy file, or numbers of any type that the input's own type can hold. Numbers of rank 0 or 1
+/// take the input's shape.
+using InputValue = std::variant<std::filesystem::path, verification::Array>;
+
 struct VerifyOptions {
-  /// .npz files and ONNX test-data folders. With none, inputs are drawn from `seed`.
+  /// .npz files and ONNX test-data folders. With none, and no `feeds`, inputs are searched for.
   std::vector<std::filesystem::path> inputs{};
   uint64_t seed = 0;
   /// Floats may differ by atol + rtol * |first model's|. With both at 0, their bits must agree.
   double atol = 0;
   double rtol = 0;
-  int timeout_seconds = 300;  ///< For each load and each run.
+  int timeout_seconds = 300;  ///< For each load and each run in onnxruntime.
   /// The library or its folder. By default, that of the Python package.
   std::filesystem::path onnxruntime{};
+
+  std::vector<verification::Values> feeds{};  ///< Sets of inputs in memory.
+  /// What every set of inputs has: extents by the name of their dimension, and whole shapes and
+  /// values by the name of their input.
+  std::map<std::string, int64_t> dims{};
+  std::map<std::string, std::vector<int64_t>> shapes{};
+  std::map<std::string, InputValue> values{};
+  /// Runs the models. By default, onnxruntime does, in a forked process.
+  verification::Engine* engine = nullptr;
 };
 
 /// A file, or a serialized model.
 using ModelSource = std::variant<std::filesystem::path, std::string_view>;
 
-/// The second model may have flattened lists and pinned dimensions. onnxruntime is loaded, and the
-/// models run, in a forked process. `progress` counts sets of inputs.
+/// The second model may have flattened lists and pinned dimensions. `progress` counts sets of
+/// inputs, and is also called several times a second while onnxruntime works. To stop, throw from
+/// it: the exception passes through, and leaves no process behind.
 Result<Verdict> verify(const ModelSource& first, const ModelSource& second,
                        const VerifyOptions& options = {}, const Progress& progress = {});
 /// Compares a lowered model with the one that it came from.

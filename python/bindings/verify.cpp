@@ -1,6 +1,7 @@
 #include "verify.h"
 
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/variant.h>
@@ -9,6 +10,7 @@
 #include "cleave/verify.h"
 #include "error.h"
 #include "gil.h"
+#include "interrupts.h"
 #include "model_source.h"
 
 namespace cleave::python {
@@ -16,19 +18,57 @@ namespace {
 
 namespace nb = nanobind;
 
+using verification::Array;
+using verification::Datum;
+
+/// An unknown name gives bare bytes, which take the type of the input that they fit.
+Array array_of_numbers(const std::string& type_name, std::vector<int64_t> shape,
+                       const nb::bytes& bytes) {
+  Array array{ElementType::kUndefined, std::move(shape), {bytes.c_str(), bytes.size()}};
+  for (int number = 1; number <= static_cast<int>(ElementType::kInt2); ++number) {
+    const auto type = static_cast<ElementType>(number);
+    if (name_of(type) == type_name) array.type = type;
+  }
+  return array;
+}
+
+Array array_of_strings(std::vector<int64_t> shape, const std::vector<nb::bytes>& strings) {
+  Array array{ElementType::kString, std::move(shape)};
+  for (const nb::bytes& text : strings) array.strings.emplace_back(text.c_str(), text.size());
+  return array;
+}
+
+void add_feed(VerifyOptions& options,
+              std::map<std::string, std::variant<Array, std::vector<Array>>> feed) {
+  verification::Values& values = options.feeds.emplace_back();
+  for (auto& [name, value] : feed) {
+    Array* tensor = std::get_if<Array>(&value);
+    values[name] = tensor ? Datum::of(std::move(*tensor))
+                          : Datum{Datum::Kind::kList, std::get<1>(std::move(value))};
+  }
+}
+
 auto compare(const BytesOrPath& first, const BytesOrPath& second, const VerifyOptions& options) {
   const ModelSource a = source_of(first);
   const ModelSource b = source_of(second);
-  const Verdict verdict = unwrap(without_gil([&] { return verify(a, b, options); }));
+  const Progress progress = Interrupts();
+  const Verdict verdict = unwrap(without_gil([&] { return verify(a, b, options, progress); }));
   return std::pair(to_json(verdict), to_text(verdict));
 }
 
 }  // namespace
 
 void bind_verification(nb::module_& module) {
+  nb::class_<Array>(module, "Array")
+      .def_static("of_numbers", array_of_numbers)
+      .def_static("of_strings", array_of_strings);
   nb::class_<VerifyOptions>(module, "VerifyOptions")
       .def(nb::init<>())
       .def_rw("inputs", &VerifyOptions::inputs)
+      .def("add_feed", add_feed)
+      .def_rw("dims", &VerifyOptions::dims)
+      .def_rw("shapes", &VerifyOptions::shapes)
+      .def_rw("values", &VerifyOptions::values)
       .def_rw("seed", &VerifyOptions::seed)
       .def_rw("atol", &VerifyOptions::atol)
       .def_rw("rtol", &VerifyOptions::rtol)

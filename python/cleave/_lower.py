@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, Unpack, overload
@@ -114,15 +113,11 @@ def lower(
     source = path_or_bytes(model)
     native = native_options(options)
     native.held_bytes = HELD_BYTES if output is None else HELD_BYTES_BESIDE_OUTPUT
-    verification = (
-        native_verify_options(options.get("inputs"), options)
-        if options.get("verify")
-        else nullcontext()
+    verifies = options.get("verify")
+    verifying = native_verify_options(options.get("inputs"), options) if verifies else None
+    converted = _rewriter.convert(
+        source, native, verifying, None if output is None else Path(output)
     )
-    with verification as verifying:
-        converted = _rewriter.convert(
-            source, native, verifying, None if output is None else Path(output)
-        )
     verdict = converted.verdict()
     report = Report.parse(*converted.report(), Verdict.parse(*verdict) if verdict else None)
     lowered = converted.lowered

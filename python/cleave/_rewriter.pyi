@@ -15,13 +15,23 @@ class LowerOptions:
     max_unroll: int
     held_bytes: int
 
+class Array:
+    @staticmethod
+    def of_numbers(type_name: str, shape: tuple[int, ...], data: bytes, /) -> Array: ...
+    @staticmethod
+    def of_strings(shape: tuple[int, ...], strings: list[bytes], /) -> Array: ...
+
 class VerifyOptions:
     inputs: list[Path]
+    dims: dict[str, int]
+    shapes: dict[str, list[int]]
+    values: dict[str, Path | Array]
     seed: int
     atol: float
     rtol: float
     timeout: int
     onnxruntime: Path
+    def add_feed(self, feed: dict[str, Array | list[Array]], /) -> None: ...
 
 class Lowered:
     def serialize(self) -> bytes: ...

@@ -2,10 +2,7 @@ from __future__ import annotations
 
 import importlib.util
 import os
-import tempfile
-import zipfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
@@ -24,7 +21,7 @@ Inputs = FilePath | Feed | Sequence[FilePath | Feed]
 
 
 class VerifyOptions(TypedDict, total=False):
-    """The options of `cleave verify`."""
+    """The options that `cleave verify` shares with `cleave lower --verify`."""
 
     seed: int
     atol: float
@@ -33,33 +30,36 @@ class VerifyOptions(TypedDict, total=False):
     onnxruntime: FilePath
 
 
+class PinnedVerifyOptions(VerifyOptions, total=False):
+    """The options of `cleave verify`."""
+
+    dim: Mapping[str, int]
+    shape: Mapping[str, Sequence[int]]
+    value: Mapping[str, Any]
+
+
 def refuse_unknown(options: Mapping[str, object], known: type) -> None:
     if unknown := options.keys() - known.__annotations__.keys():
         raise TypeError(f"unknown options {sorted(unknown)}; use {list(known.__annotations__)}")
 
 
-def named_arrays(feed: Feed) -> Iterator[tuple[str, object]]:
-    for name, value in feed.items():
-        if isinstance(value, list) and all(hasattr(item, "shape") for item in value):
-            yield from ((f"{name}.{index}", item) for index, item in enumerate(value))
-        elif value is not None:
-            yield name, value
+def native_array(value: object) -> _rewriter.Array:
+    array = np.asarray(value)
+    if array.dtype.kind in "OSTU":
+        texts = [item if isinstance(item, bytes) else str(item).encode() for item in array.flat]
+        return _rewriter.Array.of_strings(array.shape, texts)
+    if not array.dtype.isnative:
+        array = array.astype(array.dtype.newbyteorder())
+    return _rewriter.Array.of_numbers(array.dtype.name, array.shape, array.tobytes())
 
 
-def save_feed(feed: Feed, path: Path) -> Path:
-    # numpy.savez would take an input named "file" for its own argument.
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, value in named_arrays(feed):
-            array = np.asarray(value)
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.save(member, np.array(array.tolist(), str) if array.dtype.hasobject else array)
-    return path
+def native_datum(value: object) -> _rewriter.Array | list[_rewriter.Array]:
+    if isinstance(value, list) and all(hasattr(item, "shape") for item in value):
+        return [native_array(item) for item in value]
+    return native_array(value)
 
 
-@contextmanager
-def native_verify_options(
-    inputs: Inputs | None, options: VerifyOptions
-) -> Iterator[_rewriter.VerifyOptions]:
+def native_verify_options(inputs: Inputs | None, options: VerifyOptions) -> _rewriter.VerifyOptions:
     native = _rewriter.VerifyOptions()
     native.seed = options.get("seed", native.seed)
     native.atol = options.get("atol", native.atol)
@@ -70,25 +70,31 @@ def native_verify_options(
     elif (package := importlib.util.find_spec("onnxruntime")) and package.origin:
         native.onnxruntime = Path(package.origin).with_name("capi")
     sets = [inputs] if isinstance(inputs, str | os.PathLike | Mapping) else inputs or []
-    with tempfile.TemporaryDirectory() as folder:
-        native.inputs = [
-            save_feed(one, Path(folder, f"{index}.npz")) if isinstance(one, Mapping) else Path(one)
-            for index, one in enumerate(sets)
-        ]
-        yield native
+    native.inputs = [Path(one) for one in sets if not isinstance(one, Mapping)]
+    for one in sets:
+        if isinstance(one, Mapping):
+            native.add_feed({name: native_datum(v) for name, v in one.items() if v is not None})
+    return native
 
 
 def verify(
     a: FilePath | bytes | onnx.ModelProto,
     b: FilePath | bytes | onnx.ModelProto,
     inputs: Inputs | None = None,
-    **options: Unpack[VerifyOptions],
+    **options: Unpack[PinnedVerifyOptions],
 ) -> Verdict:
     """Run both models in onnxruntime, in a child process, and compare their results.
 
     `inputs` is a dict of arrays, an .npz file, an ONNX test-data folder, or a list of those. With
-    none, seeded random inputs are drawn at several sizes.
+    none, inputs are searched for, within what `dim`, `shape` and `value` fix. A value is a number,
+    an array or a .npy file.
     """
-    refuse_unknown(options, VerifyOptions)
-    with native_verify_options(inputs, options) as native:
-        return Verdict.parse(*_rewriter.verify(path_or_bytes(a), path_or_bytes(b), native))
+    refuse_unknown(options, PinnedVerifyOptions)
+    native = native_verify_options(inputs, options)
+    native.dims = dict(options.get("dim") or {})
+    native.shapes = {name: list(shape) for name, shape in (options.get("shape") or {}).items()}
+    native.values = {
+        name: Path(value) if isinstance(value, str | os.PathLike) else native_array(value)
+        for name, value in (options.get("value") or {}).items()
+    }
+    return Verdict.parse(*_rewriter.verify(path_or_bytes(a), path_or_bytes(b), native))

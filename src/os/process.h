@@ -1,28 +1,55 @@
-// Work in a forked process, so that a crash or a hang is something to report.
+// Work in another process, so that a crash or a hang is something to report.
 #pragma once
 
-#include <chrono>
 #include <filesystem>
 #include <functional>
-#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace cleave::os {
 
-/// Runs `work` in a child, and gives `receive` each line of the child's standard output. Its other
-/// output is dropped. If the child dies, or writes nothing for as long as `patience`, says so in
-/// words that can follow its name.
-std::optional<std::string> run_in_child(const std::function<void()>& work,
-                                        const std::function<void(const std::string&)>& receive,
-                                        std::chrono::seconds patience);
+/// Called several times a second during a wait. It may throw to end the wait.
+using WhileWaiting = std::function<void()>;
 
-/// For the child: sends a line to `receive`.
-void send_line(const std::string& line);
+/// Thrown when the other end of a Channel is gone.
+struct ChannelClosed {};
 
-/// For the child: turns it into the program, which is looked for on the PATH unless it has a
-/// folder. Returns only if that fails.
-void become(const std::filesystem::path& program, std::vector<std::string> arguments);
+/// Carries whole messages both ways between a process and its child.
+class Channel {
+ public:
+  explicit Channel(int socket) : socket_(socket) {}
+
+  void send(std::string_view message, const WhileWaiting& while_waiting = {}) const;
+  std::string receive(const WhileWaiting& while_waiting = {}) const;
+
+ private:
+  friend std::string first_line_of(const std::filesystem::path&, std::vector<std::string>);
+
+  int socket_;
+};
+
+/// A child process that runs `serve`, and prints nothing. It does not outlive this object.
+class Worker {
+ public:
+  /// Throws a Refusal if no process can be started.
+  explicit Worker(const std::function<void(const Channel&)>& serve);
+  ~Worker();
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+
+  Channel channel() const { return Channel(socket_); }
+  /// Once the channel has closed: how the process ended, in words that can follow its name.
+  std::string ending();
+
+ private:
+  int id_ = -1;
+  int socket_ = -1;
+};
+
+/// The first line that a program prints within a minute, or "". The program is looked for on the
+/// PATH unless it has a folder.
+std::string first_line_of(const std::filesystem::path& program, std::vector<std::string> arguments);
 
 /// Sets an environment variable of this process.
 void set_variable(const char* name, const char* value);

@@ -2,9 +2,10 @@ find_library(MINIZIP_LIBRARY minizip)
 cleave_require(MINIZIP_LIBRARY libminizip-dev)
 
 cleave_add_library(verify
-  SOURCES compare.cpp flat_lists.cpp given_inputs.cpp library.cpp npz.cpp numbers.cpp
-          random_inputs.cpp runtime.cpp sizes.cpp subject.cpp test_data.cpp trials.cpp
+  SOURCES compare.cpp comparison.cpp convert.cpp coverage.cpp draw.cpp editor.cpp evidence.cpp
+          flat_lists.cpp formula.cpp given_inputs.cpp input_space.cpp interface.cpp
+          isolated_engine.cpp library.cpp npz.cpp numbers.cpp onnxruntime.cpp pins.cpp
+          rounding.cpp search.cpp seeds.cpp sizing.cpp subject.cpp survey.cpp test_data.cpp
           values.cpp verify.cpp
-          convert.cpp
-  USES cleave::pipeline cleave::os $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  USES cleave::pipeline cleave::os)
 target_link_libraries(cleave_verify PRIVATE ${MINIZIP_LIBRARY})

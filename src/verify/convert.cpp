@@ -12,7 +12,9 @@ Result<Converted> convert(const ModelSource& model, const ConvertOptions& option
   if (!lowered) return lowered.error();
   Converted converted{*lowered, lowered->report()};
   if (options.verification) {
-    Result<Verdict> verdict = verify(*lowered, *options.verification, options.verifying);
+    VerifyOptions pinned = *options.verification;
+    pinned.dims.insert(options.lowering.dims.begin(), options.lowering.dims.end());
+    Result<Verdict> verdict = verify(*lowered, pinned, options.verifying);
     if (!verdict) return verdict.error();
     converted.report.verdict = *std::move(verdict);
   }

@@ -12,9 +12,8 @@ namespace cleave::verification {
 namespace {
 
 const StoredType* type_of(const std::vector<Port>& ports, const std::string& name) {
-  const auto found =
-      std::ranges::find_if(ports, [&](const Port& port) { return port.value->name == name; });
-  return found == ports.end() ? nullptr : &found->declaration->type;
+  const Port* port = find_port(ports, name);
+  return port ? &port->declaration->type : nullptr;
 }
 
 Array joined_data(const std::vector<Array>& items, ElementType type) {

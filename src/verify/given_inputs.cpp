@@ -2,12 +2,15 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
+#include "base/checked.h"
 #include "base/refusal.h"
 #include "base/suggest.h"
 #include "verify/flat_lists.h"
 #include "verify/npz.h"
+#include "verify/numbers.h"
 #include "verify/test_data.h"
 
 namespace cleave::verification {
@@ -18,9 +21,7 @@ namespace fs = std::filesystem;
 void check_type(const Port& port, Datum& datum) {
   const ElementType declared = port.declaration->type.element;
   for (Array& array : datum.items) {
-    const bool is_bare = array.type == ElementType::kUndefined;
-    if (is_bare && array.bytes.size() == packed_size(declared, array.size())) array.type = declared;
-    if (array.type == declared) continue;
+    if (adopt_type(array, declared)) continue;
     throw Refusal({"inputs.wrong-type",
                    fmt::format("the value for '{}' is {}", port.value->name, name_of(array.type)),
                    fmt::format("the model takes {}", name_of(declared)),
@@ -29,20 +30,20 @@ void check_type(const Port& port, Datum& datum) {
 }
 
 /// Puts lists together, and gives numpy.savez's positional arrays to the inputs in order.
-Values match(Values stored, const Graph& graph) {
+Values match(Values stored, const Graph& graph, const Pins& pins) {
   Values values;
   std::set<std::string> names;
   std::vector<std::string> missing;
   size_t position = 0;
   for (const Port& port : graph.inputs) {
     const std::string& name = *names.insert(port.value->name).first;
-    const bool has_default = port.value->initializer != nullptr;
+    const bool has_default = port.value->initializer || pins.values.contains(name);
     std::optional<Datum> datum = take_whole(stored, name);
     if (!datum && !has_default) datum = take_whole(stored, fmt::format("arr_{}", position++));
     if (datum) {
       check_type(port, *datum);
       values[name] = *std::move(datum);
-    } else if (port.declaration->type.is_optional) {
+    } else if (port.declaration->type.is_optional && !has_default) {
       values[name] = {};
     } else if (!has_default) {
       missing.push_back(name);
@@ -59,21 +60,21 @@ Values match(Values stored, const Graph& graph) {
                    "give an .npz file with an array of that name, or a folder with input_0.pb, "
                    "input_1.pb, ..."});
   }
+  pins.apply(values);
   return values;
 }
 
-Trial read_trial(const fs::path& path, const Graph& graph) {
+Values read_set(const fs::path& path, const Graph& graph, const Pins& pins) {
   Result<Values> values = catch_refusal<Result<Values>>(path, [&] {
-    if (fs::is_directory(path)) return match(read_test_data(path, required_inputs(graph)), graph);
-    return match(read_npz(fs::canonical(path)), graph);
+    return match(fs::is_directory(path) ? read_test_data(path, required_inputs(graph))
+                                        : read_npz(fs::canonical(path)),
+                 graph, pins);
   });
   if (!values) throw Refusal(values.error());
-  return {[values = *std::move(values)](int) { return values; }};
+  return *std::move(values);
 }
 
-}  // namespace
-
-std::vector<Trial> given_trials(const fs::path& path, const Graph& graph) {
+std::set<fs::path> sets_in(const fs::path& path) {
   std::set<fs::path> sets;
   if (fs::is_directory(path)) {
     for (const fs::path& entry : fs::directory_iterator(path)) {
@@ -81,10 +82,39 @@ std::vector<Trial> given_trials(const fs::path& path, const Graph& graph) {
     }
   }
   if (sets.empty()) sets.insert(path);
-  std::vector<Trial> trials;
-  trials.reserve(sets.size());
-  for (const fs::path& set : sets) trials.push_back(read_trial(set, graph));
-  return trials;
+  return sets;
+}
+
+/// An engine trusts an array's shape, so a caller's must have that many elements.
+void check_whole(const Values& feed) {
+  for (const auto& [name, datum] : feed) {
+    const auto is_whole = [](const Array& array) {
+      if (!checked_product(array.shape)) return false;
+      if (array.type == ElementType::kString) return array.strings.size() == array.size();
+      return array.type == ElementType::kUndefined ||
+             array.bytes.size() == packed_size(array.type, array.size());
+    };
+    const bool has_item = datum.kind != Datum::Kind::kTensor || datum.items.size() == 1;
+    if (has_item && std::ranges::all_of(datum.items, is_whole)) continue;
+    throw Refusal({"inputs.wrong-type",
+                   fmt::format("the value for '{}' is not a whole tensor", name),
+                   "its contents do not match its shape", "give as many elements as it has"});
+  }
+}
+
+}  // namespace
+
+std::vector<Values> given_inputs(const VerifyOptions& options, const Graph& graph,
+                                 const Pins& pins) {
+  std::vector<Values> sets;
+  for (const fs::path& path : options.inputs) {
+    for (const fs::path& set : sets_in(path)) sets.push_back(read_set(set, graph, pins));
+  }
+  for (const Values& feed : options.feeds) {
+    check_whole(feed);
+    sets.push_back(match(feed, graph, pins));
+  }
+  return sets;
 }
 
 }  // namespace cleave::verification

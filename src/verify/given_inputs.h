@@ -1,13 +1,14 @@
 #pragma once
 
-#include <filesystem>
+#include <vector>
 
-#include "verify/values.h"
+#include "verify/pins.h"
 
 namespace cleave::verification {
 
-/// One trial for an .npz file or a folder of .pb files, and one for each test_data_set_* in a
-/// folder. Refuses values that do not fit the graph's inputs.
-std::vector<Trial> given_trials(const std::filesystem::path& path, const Graph& graph);
+/// One set for each feed, .npz file and folder of .pb files, and for each test_data_set_* in a
+/// folder. Refuses values that do not fit the graph's inputs or the pins.
+std::vector<Values> given_inputs(const VerifyOptions& options, const Graph& graph,
+                                 const Pins& pins);
 
 }  // namespace cleave::verification

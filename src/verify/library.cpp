@@ -12,12 +12,7 @@ constexpr const char* kQuestion =
     "import sys; sys.path = [p for p in sys.path if p]; import importlib.util as u;"
     "print(u.find_spec('onnxruntime').submodule_search_locations[0] + '/capi')";
 
-fs::path ask(const fs::path& python) {
-  fs::path folder;
-  os::run_in_child([&] { os::become(python, {"-c", kQuestion}); },
-                   [&](const std::string& line) { folder = line; }, std::chrono::minutes(1));
-  return folder;
-}
+fs::path ask(const fs::path& python) { return os::first_line_of(python, {"-c", kQuestion}); }
 
 }  // namespace
 

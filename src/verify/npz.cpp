@@ -11,14 +11,16 @@
 
 #include "base/checked.h"
 #include "base/refusal.h"
+#include "os/input_file.h"
 #include "verify/numbers.h"
 
 namespace cleave::verification {
 namespace {
 
 [[noreturn]] void refuse(std::string what, std::string why) {
-  throw Refusal({"inputs.bad-file", std::move(what), std::move(why),
-                 "write it with numpy.savez(path, NAME=array, ...)"});
+  throw Refusal(
+      {"inputs.bad-file", std::move(what), std::move(why),
+       "write inputs with numpy.savez(path, NAME=array, ...), and one value with numpy.save"});
 }
 
 /// What a .npy file says about its contents.
@@ -98,7 +100,7 @@ std::string decode_text(const Header& header, std::string element) {
   return element.erase(element.find_last_not_of('\0') + 1);
 }
 
-Array read_npy(const std::string& name, std::string_view file) {
+Array decode_npy(const std::string& name, std::string_view file) {
   const std::optional<Header> header = take_header(file);
   if (!header) refuse(fmt::format("'{}' is not a NumPy array", name), "its header is damaged");
   const std::optional<ElementType> type = element_type(*header);
@@ -157,9 +159,13 @@ Values read_npz(const std::filesystem::path& path) {
     if (name.ends_with(".npy")) name.resize(name.size() - 4);
     const std::optional<std::string> contents = read_member(archive.get());
     if (!contents) refuse(fmt::format("'{}' cannot be unpacked", name), "the file is damaged");
-    values[name] = Datum::of(read_npy(name, *contents));
+    values[name] = Datum::of(decode_npy(name, *contents));
   }
   return values;
+}
+
+Array read_npy(const std::filesystem::path& path) {
+  return decode_npy(path.filename().string(), os::InputFile(path).read_all());
 }
 
 }  // namespace cleave::verification

@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
+
+#include "verify/values.h"
 
 namespace cleave::verification {
 namespace {
@@ -27,6 +30,8 @@ double decode(FloatFormat format, uint64_t bits) {
                            exponent - format.bias() - format.fraction_bits);
 }
 
+bool is_signed(ElementType type) { return name_of(type).starts_with("int"); }
+
 }  // namespace
 
 std::optional<FloatFormat> float_format(ElementType type) {
@@ -40,6 +45,20 @@ std::optional<FloatFormat> float_format(ElementType type) {
 std::complex<double> float_value(FloatFormat format, std::string_view element) {
   return {decode(format, bits_of(element.substr(0, format.bytes()))),
           decode(format, bits_of(element.substr(format.bytes())))};
+}
+
+uint64_t float_bits(FloatFormat format, double value) {
+  const uint64_t sign = uint64_t{std::signbit(value)} << (8 * format.bytes() - 1);
+  const uint64_t infinity = ((uint64_t{1} << format.exponent_bits) - 1) << format.fraction_bits;
+  if (std::isnan(value)) return infinity | (uint64_t{1} << (format.fraction_bits - 1));
+  if (value == 0) return sign;
+  if (std::ilogb(value) > format.bias()) return sign | infinity;
+  // The leading one of a normal number, and any carry from rounding, add to the exponent.
+  const int exponent = std::max(std::ilogb(value), 1 - format.bias());
+  const double digits =
+      std::nearbyint(std::ldexp(std::abs(value), format.fraction_bits - exponent));
+  return sign | ((static_cast<uint64_t>(exponent + format.bias() - 1) << format.fraction_bits) +
+                 static_cast<uint64_t>(digits));
 }
 
 int64_t signed_value(std::string_view element) {
@@ -56,9 +75,49 @@ std::string number_text(ElementType type, std::string_view element) {
     return type == kFloat64 ? fmt::to_string(value.real())
                             : fmt::to_string(static_cast<float>(value.real()));
   }
-  if (name_of(type).starts_with("int")) return fmt::to_string(signed_value(element));
-  if (name_of(type).starts_with("uint")) return fmt::to_string(bits_of(element));
+  if (is_signed(type)) return fmt::to_string(signed_value(element));
+  if (is_integer(type)) return fmt::to_string(bits_of(element));
   return fmt::format("{:#04x}", bits_of(element));
+}
+
+bool is_integer(ElementType type) {
+  return byte_width(type) > 0 && (is_signed(type) || name_of(type).starts_with("uint"));
+}
+
+std::optional<long double> real_value(const Array& array, size_t index) {
+  if (const std::optional<FloatFormat> format = float_format(array.type)) {
+    if (format->bytes() != byte_width(array.type)) return std::nullopt;
+    return decode(*format, bits_of(array.element(index)));
+  }
+  if (is_integer(array.type) && is_signed(array.type)) return signed_value(array.element(index));
+  if (is_integer(array.type) || array.type == kBool) return bits_of(array.element(index));
+  return std::nullopt;
+}
+
+bool set_real(Array& array, size_t index, long double value) {
+  const size_t width = byte_width(array.type);
+  const std::optional<FloatFormat> format = float_format(array.type);
+  uint64_t bits = 0;
+  if (format) {
+    bits = float_bits(*format, static_cast<double>(value));
+  } else if (is_integer(array.type) || array.type == kBool) {
+    const long double count =
+        std::ldexp(1.0L, array.type == kBool ? 1 : static_cast<int>(8 * width));
+    const long double lowest = is_signed(array.type) ? -count / 2 : 0;
+    if (value != std::floor(value) || value < lowest || value >= lowest + count) return false;
+    bits = value < 0 ? static_cast<uint64_t>(static_cast<int64_t>(value))
+                     : static_cast<uint64_t>(value);
+  } else {
+    return false;
+  }
+  std::memcpy(array.bytes.data() + index * width, &bits, format ? format->bytes() : width);
+  return true;
+}
+
+bool adopt_type(Array& array, ElementType type) {
+  const bool is_bare = array.type == kUndefined && type != kString;
+  if (is_bare && array.bytes.size() == packed_size(type, array.size())) array.type = type;
+  return array.type == type;
 }
 
 }  // namespace cleave::verification

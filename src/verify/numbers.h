@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "cleave/element_type.h"
+#include "cleave/engine.h"
 
 namespace cleave::verification {
 
@@ -23,8 +23,19 @@ struct FloatFormat {
 /// Nothing for other types, and for the 8-bit floats, which are compared only as bits.
 std::optional<FloatFormat> float_format(ElementType type);
 std::complex<double> float_value(FloatFormat format, std::string_view element);
+/// The nearest number of the format, in the low bits.
+uint64_t float_bits(FloatFormat format, double value);
 /// Requires 1 to 8 bytes.
 int64_t signed_value(std::string_view element);
 std::string number_text(ElementType type, std::string_view element);
+
+/// Whether the type is an integer of whole bytes.
+bool is_integer(ElementType type);
+/// An element of an integer, bool or real float type; nothing for other types.
+std::optional<long double> real_value(const Array& array, size_t index);
+/// Stores a number in an element, rounded for a float. False if the type cannot hold it.
+bool set_real(Array& array, size_t index, long double value);
+/// Gives bare bytes the type, if they have its size. Whether the array now has the type.
+bool adopt_type(Array& array, ElementType type);
 
 }  // namespace cleave::verification

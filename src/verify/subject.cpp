@@ -2,47 +2,30 @@
 
 #include <algorithm>
 
-#include "facts/inference.h"
+#include "verify/flat_lists.h"
 
 namespace cleave::verification {
-namespace {
 
-bool is_standard_random(const Node& node) { return node.is_standard() && facts::is_random(node); }
-
-/// onnxruntime would seed each node by its place in the graph, which lowering changes.
-std::string with_seeds(const std::string& encoded) {
-  onnx::Document document{std::string_view(encoded)};
-  Model& model = document.model();
-  for (Node& node : model.nodes) {
-    if (!is_standard_random(node) || node.find("seed")) continue;
-    node.attributes.push_back(&model.attributes.emplace_back(
-        Attribute{.name = "seed",
-                  .kind = node.is("Dropout") ? Attribute::Kind::kInt : Attribute::Kind::kFloat,
-                  .integer = 1,
-                  .reals = {1}}));
-  }
-  document.mark_changed();
-  return document.serialize();
+Status Subject::load() {
+  if (!loading_ || (session_ && session_->is_alive())) return loading_;
+  unload();
+  Result<std::unique_ptr<Session>> loaded = engine_.load(program_.encode(), optimizes_);
+  if (!loaded) return loading_ = loaded.error();
+  session_ = *std::move(loaded);
+  return {};
 }
 
-}  // namespace
-
-bool has_random_operators(const Model& model) {
-  return std::ranges::any_of(model.nodes, is_standard_random);
-}
-
-void Subject::load() {
-  if (session_) return;
-  const std::string encoded = document_.serialize_rooted();
-  session_ = is_random_ ? runtime_.load(with_seeds(encoded)) : runtime_.load(encoded);
-}
-
-Values Subject::run(const Values& inputs) {
-  load();
+Result<Values> Subject::run(Values inputs, std::chrono::seconds patience) {
+  if (const Status loaded = load(); !loaded) return loaded.error();
+  // An input whose value is pinned may have left the interface.
+  std::erase_if(inputs, [&](const auto& input) {
+    return input.second.kind == Datum::Kind::kTensor && !find_port(program_.inputs, input.first);
+  });
+  Result<Values> outputs = session_->run(flatten(std::move(inputs), program_.inputs),
+                                         program_.outputs, std::min(patience, program_.patience));
   // A generator keeps its state for as long as its session lives.
-  const std::optional<Runtime::Owned> spent =
-      is_random_ ? std::exchange(session_, std::nullopt) : std::nullopt;
-  return runtime_.run(spent ? *spent : *session_, inputs, document_.model().graph->outputs);
+  if (program_.is_random) unload();
+  return outputs;
 }
 
 }  // namespace cleave::verification

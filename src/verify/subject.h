@@ -1,31 +1,43 @@
 #pragma once
 
-#include <optional>
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
 
-#include "onnx/document.h"
-#include "verify/runtime.h"
+#include "verify/values.h"
 
 namespace cleave::verification {
 
-using namespace ir;
+/// A model as an engine is to get it.
+struct Program {
+  std::function<std::string()> encode;
+  std::vector<Port> inputs;
+  std::vector<std::string> outputs;
+  bool is_random = false;
+  std::chrono::seconds patience{};  ///< For one run.
+};
 
-bool has_random_operators(const Model& model);
-
-/// A model under test. Its random operators all start from one seed in every run.
+/// A program under test, which is loaded when it is first needed.
 class Subject {
  public:
-  Subject(const Runtime& runtime, const onnx::Document& document)
-      : runtime_(runtime), document_(document) {}
+  Subject(Engine& engine, Program program, bool optimizes = false)
+      : engine_(engine), program_(std::move(program)), optimizes_(optimizes) {}
 
-  /// Both throw a RuntimeError. `run` loads the model if need be.
-  void load();
-  Values run(const Values& inputs);
+  /// A model that fails to load is not tried again.
+  Status load();
+  /// Takes lists whole, also where the model takes them flattened. Random operators start from
+  /// their seeds in every run. `patience` can only shorten the program's.
+  Result<Values> run(Values inputs, std::chrono::seconds patience = std::chrono::seconds::max());
+  void unload() { session_.reset(); }
 
  private:
-  const Runtime& runtime_;
-  const onnx::Document& document_;
-  bool is_random_ = has_random_operators(document_.model());
-  std::optional<Runtime::Owned> session_;
+  Engine& engine_;
+  Program program_;
+  bool optimizes_;
+  std::unique_ptr<Session> session_;
+  Status loading_;
 };
 
 }  // namespace cleave::verification

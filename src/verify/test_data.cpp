@@ -82,8 +82,7 @@ Values read_test_data(const std::filesystem::path& folder, const std::vector<Por
     try {
       std::string name;
       Datum datum = read_datum(bytes, ports[i].declaration->type, name);
-      const auto has_name = [&](const Port& port) { return port.value->name == name; };
-      values[std::ranges::any_of(ports, has_name) ? name : ports[i].value->name] = std::move(datum);
+      values[find_port(ports, name) ? name : ports[i].value->name] = std::move(datum);
     } catch (const protozero::exception&) {
       refuse(fmt::format("{} is damaged, or of another kind", path.filename().string()));
     }

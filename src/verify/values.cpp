@@ -7,6 +7,7 @@
 
 #include "base/checked.h"
 #include "base/text.h"
+#include "facts/inference.h"
 #include "verify/numbers.h"
 
 namespace cleave::verification {
@@ -20,6 +21,15 @@ std::string steering_contents(const Array& array) {
   std::vector<std::string> texts(array.size());
   for (size_t i = 0; i < texts.size(); ++i) texts[i] = number_text(array.type, array.element(i));
   return fmt::format(" = {}", fmt::join(texts, " "));
+}
+
+std::string element_shapes(const Datum& list) {
+  constexpr size_t kMostShown = 5;
+  std::string text;
+  for (size_t i = 0; i < std::min(list.items.size(), kMostShown); ++i) {
+    text += (i == 0 ? ": " : " ") + list_text(list.items[i].shape);
+  }
+  return list.items.size() > kMostShown ? text + " ..." : text;
 }
 
 }  // namespace
@@ -68,9 +78,29 @@ std::string describe(const Values& values) {
     parts.push_back(datum.kind == Datum::Kind::kTensor
                         ? fmt::format("{} {}{}", name, list_text(datum.items[0].shape),
                                       steering_contents(datum.items[0]))
-                        : fmt::format("{} ({})", name, describe(datum)));
+                        : fmt::format("{} ({}{})", name, describe(datum), element_shapes(datum)));
   }
   return parts.empty() ? "no inputs" : fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string dimension_name(const std::string& input, size_t axis, const StoredDim& dim) {
+  return facts::is_placeholder(dim.name) ? fmt::format("{}[{}]", input, axis) : dim.name;
+}
+
+std::vector<Port> feedable_inputs(const Model& model) {
+  return model.ir_version < 4 ? required_inputs(*model.graph) : model.graph->inputs;
+}
+
+const Port* find_port(const std::vector<Port>& ports, std::string_view name) {
+  const auto found =
+      std::ranges::find_if(ports, [&](const Port& port) { return port.value->name == name; });
+  return found == ports.end() ? nullptr : &*found;
+}
+
+std::vector<std::string> names_of(const std::vector<Port>& ports) {
+  std::vector<std::string> names(ports.size());
+  std::ranges::transform(ports, names.begin(), [](const Port& port) { return port.value->name; });
+  return names;
 }
 
 std::vector<Port> required_inputs(const Graph& graph) {

@@ -1,15 +1,16 @@
 #include "cleave/verify.h"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <set>
+#include <chrono>
+#include <memory>
 
 #include "base/refusal.h"
-#include "verify/flat_lists.h"
+#include "verify/comparison.h"
 #include "verify/given_inputs.h"
-#include "verify/random_inputs.h"
-#include "verify/trials.h"
+#include "verify/interface.h"
+#include "verify/isolated_engine.h"
+#include "verify/library.h"
+#include "verify/onnxruntime.h"
+#include "verify/search.h"
 
 namespace cleave {
 namespace verification {
@@ -17,34 +18,10 @@ namespace {
 
 using onnx::Document;
 
-/// The names that only one of the models has, allowing for flattened lists in the second.
-std::vector<Diagnostic> unmatched(std::string_view role, const std::vector<Port>& first,
-                                  const std::vector<Port>& second) {
-  std::vector<Diagnostic> problems;
-  const auto report = [&](std::string_view model, const std::string& name) {
-    problems.push_back({"verify.interface",
-                        fmt::format("only the {} model has the {} '{}'", model, role, name),
-                        "inputs and outputs are matched by name",
-                        "give the original model first, and the one made from it second"});
-  };
-  std::set<std::string> lists;
-  std::set<std::string> alone;
-  for (const Port& port : first) {
-    alone.insert(port.value->name);
-    if (port.declaration->type.is_sequence) lists.insert(port.value->name);
-  }
-  const std::set<std::string> names = alone;
-  for (const Port& port : second) {
-    const std::string& name = port.value->name;
-    const bool is_part = !names.contains(name) && lists.contains(list_name(name));
-    if (!is_part && !names.contains(name)) report("second", name);
-    alone.erase(is_part ? list_name(name) : name);
-  }
-  for (const std::string& name : alone) {
-    // A list input whose length is given as 0 leaves no trace.
-    if (role != "input" || !lists.contains(name)) report("first", name);
-  }
-  return problems;
+std::unique_ptr<Engine> start_onnxruntime(const VerifyOptions& options, os::WhileWaiting pulse) {
+  return isolate(
+      [library = find_onnxruntime(options.onnxruntime)] { return load_onnxruntime(library); },
+      std::chrono::seconds(options.timeout_seconds), std::move(pulse));
 }
 
 Verdict verify_documents(const Document& first, const Document& second,
@@ -54,18 +31,30 @@ Verdict verify_documents(const Document& first, const Document& second,
     throw Refusal({"option.bad-number", "a tolerance is negative, or the timeout is not positive",
                    "nothing could pass", "correct --atol, --rtol or --timeout"});
   }
-  const Graph& a = *first.model().graph;
-  const Graph& b = *second.model().graph;
-  std::vector<Diagnostic> problems = unmatched("input", required_inputs(a), required_inputs(b));
-  std::ranges::move(unmatched("output", a.outputs, b.outputs), std::back_inserter(problems));
+  const Pins pins(options, feedable_inputs(first.model()));
+  std::vector<Diagnostic> problems = compare_interfaces(first.model(), second.model(), pins);
   if (!problems.empty()) return {.problems = std::move(problems)};
+  const InputSpace space(first.model(), second.model(), pins);
+  const std::vector<Values> given = given_inputs(options, *first.model().graph, pins);
 
-  std::vector<Trial> trials;
-  for (const std::filesystem::path& path : options.inputs) {
-    std::ranges::move(given_trials(path, a), std::back_inserter(trials));
+  std::pair<int64_t, int64_t> latest{0, 1};
+  const auto pulse = [&] {
+    if (progress) progress(latest.first, latest.second);
+  };
+  const Progress advance = [&](int64_t done, int64_t total) {
+    latest = {done, total};
+    pulse();
+  };
+  const std::unique_ptr<Engine> own = options.engine ? nullptr : start_onnxruntime(options, pulse);
+  Comparison comparison(own ? *own : *options.engine, first, second, options);
+  if (given.empty()) search(comparison, space, first, second, options, advance);
+  for (size_t i = 0; i < given.size(); ++i) {
+    advance(static_cast<int64_t>(i), std::ssize(given));
+    if (comparison.try_inputs([&set = given[i]] { return set; }, false) ==
+        Comparison::Outcome::kStop)
+      break;
   }
-  if (trials.empty()) trials = random_trials(first, b, options.seed);
-  return run_trials(first, second, trials, options, progress);
+  return comparison.conclude(pulse);
 }
 
 std::unique_ptr<const Document> open(const ModelSource& source) {

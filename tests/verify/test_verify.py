@@ -10,22 +10,13 @@ from onnx import numpy_helper
 import cleave
 from files.support import contents_of, run, sample, save, save_with_weights
 from lower.harness import codes_of, floats, parse
+from verify.models import ENDLESS, only_problem, unary
 
 
 def cut_at(first):
     return parse(f"""main (float[1, 8400, 80] x) => (float[1, ?, 80] a, float[1, ?, 80] b)
         <int64[2] sizes = {{{first}, {8400 - first}}}> {{
         a, b = Split <axis = 1> (x, sizes) }}""")
-
-
-def unary(nodes, inputs="float[n] x", output="float[?] y", constants=""):
-    return parse(f"main ({inputs}) => ({output}) <{constants}> {{ {nodes} }}")
-
-
-def only_problem(verdict):
-    assert not verdict
-    (problem,) = verdict.problems
-    return problem
 
 
 def test_moved_cuts_are_caught(tmp_path):
@@ -71,7 +62,7 @@ def test_bits_are_compared_unless_a_tolerance_is_given():
     assert cleave.verify(exact, near, rtol=1e-4).exact is False
     assert cleave.verify(exact, near, atol=1e-4)
     assert not cleave.verify(exact, unary("y = Neg (x)"), {"x": np.float32([0])})
-    assert cleave.verify(exact, exact, {"x": np.float32([np.nan])})
+    assert cleave.verify(exact, exact, {"x": np.float32([np.nan, 1])})
 
 
 def test_types_and_interfaces_are_compared():
@@ -100,12 +91,7 @@ def test_a_second_model_that_fails_or_crashes(second):
 
 
 def test_a_model_that_never_ends_is_stopped():
-    endless = unary(
-        """y = Loop ("", yes, x) <body = b (int64 i, bool go, float[n] a) => (bool on, float[n] c) {
-        on = Identity (go) c = Identity (a) }>""",
-        constants="bool yes = {1}",
-    )
-    verdict = cleave.verify(unary("y = Identity (x)"), endless, {"x": floats(2)}, timeout=1)
+    verdict = cleave.verify(unary("y = Identity (x)"), ENDLESS, {"x": floats(2)}, timeout=1)
     assert "does not finish within 1 s" in only_problem(verdict).why
 
 

@@ -1,18 +1,78 @@
-#include "verify/runtime.h"
+#include "verify/onnxruntime.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <stdexcept>
 #include <thread>
 
 #include "base/refusal.h"
 #include "os/library.h"
 #include "os/process.h"
+#include "verify/ort_api.h"
 
 namespace cleave::verification {
 namespace {
 
 using ort::Handle;
+
+/// onnxruntime's own message about a model that it cannot load or run.
+struct RuntimeError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+
+  Diagnostic failure() const { return {"engine.fails", what()}; }
+};
+
+class Runtime : public Engine {
+ public:
+  using Owned = std::unique_ptr<void, void (*)(Handle)>;
+
+  explicit Runtime(const std::filesystem::path& library);
+
+  std::string name() const override { return "onnxruntime"; }
+  std::string version() const override { return version_; }
+  Result<std::unique_ptr<Session>> load(std::string_view model, bool optimizes) override;
+  Values run(Handle session, const Values& inputs, const std::vector<std::string>& outputs) const;
+
+ private:
+  template <typename Signature>
+  Signature* function(ort::Entry<Signature> entry) const {
+    return reinterpret_cast<Signature*>(api_[entry.place]);
+  }
+  template <typename Signature, typename... Arguments>
+  void call(ort::Entry<Signature> entry, Arguments... arguments) const;
+  /// Calls a function whose last argument receives a T.
+  template <typename T, typename Signature, typename... Arguments>
+  T get(ort::Entry<Signature> entry, Arguments... arguments) const;
+
+  Owned own_value(Handle value) const { return {value, function(ort::kReleaseValue)}; }
+  Owned to_value(const Array& array) const;
+  Owned to_value(const Datum& datum) const;
+  Array to_array(Handle tensor) const;
+  void append_arrays(Handle value, std::vector<Array>& arrays) const;
+
+  void* const* api_ = nullptr;
+  std::string version_;
+  Handle environment_ = nullptr;
+  Handle allocator_ = nullptr;
+};
+
+class RuntimeSession : public Session {
+ public:
+  RuntimeSession(const Runtime& runtime, Runtime::Owned session)
+      : runtime_(runtime), session_(std::move(session)) {}
+
+  Result<Values> run(const Values& inputs, const std::vector<std::string>& outputs,
+                     std::chrono::seconds /*patience*/) override try {
+    return runtime_.run(session_.get(), inputs, outputs);
+  } catch (const RuntimeError& error) {
+    return error.failure();
+  }
+
+ private:
+  const Runtime& runtime_;
+  Runtime::Owned session_;
+};
 
 [[noreturn]] void refuse(std::string what, std::string why) {
   throw Refusal(
@@ -37,8 +97,6 @@ auto pointers_to(const Range& range, const Projection& projection) {
 }
 
 Handle handle_of(const Runtime::Owned& owned) { return owned.get(); }
-
-}  // namespace
 
 template <typename Signature, typename... Arguments>
 void Runtime::call(ort::Entry<Signature> entry, Arguments... arguments) const {
@@ -71,21 +129,26 @@ Runtime::Runtime(const std::filesystem::path& library) {
   allocator_ = get<Handle>(ort::kGetAllocatorWithDefaultOptions);
 }
 
-Runtime::Owned Runtime::load(std::string_view model) const {
+Result<std::unique_ptr<Session>> Runtime::load(std::string_view model, bool optimizes) try {
   const Owned options(get<Handle>(ort::kCreateSessionOptions),
                       function(ort::kReleaseSessionOptions));
-  // Fusing and repacking depend on the nodes around an operator, and change how it rounds.
-  call(ort::kSetSessionGraphOptimizationLevel, options.get(), ort::kNoOptimization);
-  call(ort::kAddSessionConfigEntry, options.get(), "session.disable_prepacking", "1");
+  if (!optimizes) {
+    // Fusing and repacking depend on the nodes around an operator, and change how it rounds.
+    call(ort::kSetSessionGraphOptimizationLevel, options.get(), ort::kNoOptimization);
+    call(ort::kAddSessionConfigEntry, options.get(), "session.disable_prepacking", "1");
+  }
   call(ort::kAddSessionConfigEntry, options.get(),
        "session.model_external_initializers_file_folder_path", "/");
   call(ort::kAddSessionConfigEntry, options.get(), "session.intra_op.allow_spinning", "0");
   call(ort::kSetIntraOpNumThreads, options.get(),
        std::min(static_cast<int>(std::thread::hardware_concurrency()), 8));
   call(ort::kDisableCpuMemArena, options.get());
-  return {get<Handle>(ort::kCreateSessionFromArray, environment_, model.data(), model.size(),
-                      options.get()),
-          function(ort::kReleaseSession)};
+  Owned session(get<Handle>(ort::kCreateSessionFromArray, environment_, model.data(), model.size(),
+                            options.get()),
+                function(ort::kReleaseSession));
+  return {std::make_unique<RuntimeSession>(*this, std::move(session))};
+} catch (const RuntimeError& error) {
+  return error.failure();
 }
 
 Runtime::Owned Runtime::to_value(const Array& array) const {
@@ -136,8 +199,8 @@ void Runtime::append_arrays(Handle value, std::vector<Array>& arrays) const {
   }
 }
 
-Values Runtime::run(const Owned& session, const Values& inputs,
-                    const std::vector<Port>& outputs) const {
+Values Runtime::run(Handle session, const Values& inputs,
+                    const std::vector<std::string>& outputs) const {
   std::vector<const char*> input_names;
   std::vector<Owned> input_values;
   for (const auto& [name, datum] : inputs) {
@@ -145,12 +208,10 @@ Values Runtime::run(const Owned& session, const Values& inputs,
     input_names.push_back(name.c_str());
     input_values.push_back(to_value(datum));
   }
-  const auto names =
-      pointers_to(outputs, [](const Port& port) { return port.value->name.c_str(); });
+  const auto names = pointers_to(outputs, [](const std::string& name) { return name.c_str(); });
   std::vector<Handle> handles(outputs.size());
-  call(ort::kRun, session.get(), nullptr, input_names.data(),
-       pointers_to(input_values, handle_of).data(), input_names.size(), names.data(), names.size(),
-       handles.data());
+  call(ort::kRun, session, nullptr, input_names.data(), pointers_to(input_values, handle_of).data(),
+       input_names.size(), names.data(), names.size(), handles.data());
 
   Values results;
   for (size_t i = 0; i < outputs.size(); ++i) {
@@ -162,6 +223,12 @@ Values Runtime::run(const Owned& session, const Values& inputs,
     append_arrays(value.get(), datum.items);
   }
   return results;
+}
+
+}  // namespace
+
+std::unique_ptr<Engine> load_onnxruntime(const std::filesystem::path& library) {
+  return std::make_unique<Runtime>(library);
 }
 
 }  // namespace cleave::verification
