@@ -126,7 +126,8 @@ class Attempt {
         holds &= slot.compound->set_next(is_foreign ? slot.compound->input() : outputs[i + 1]);
       }
     }
-    return holds;
+    // One compound's next value may be made of another's input, and ask more of it only now.
+    return inputs_sufficed() && holds;
   }
 
   Dim count_trips(const Value* goes_on) {
