@@ -24,7 +24,7 @@ bool is_in_back(Builder& b, const ListValue& sequence, std::optional<int64_t> po
 }  // namespace
 
 List ListValue::whole(Builder& b) const {
-  if (!inherited) return list;
+  if (!inherited) return unless_worn(b, list);
   inherited->lacked_elements = true;
   return chain(b, {prepended, inherited->first.whole(b), list}, std::nullopt);
 }
@@ -36,16 +36,15 @@ Value* length_of(Builder& b, const ListValue& sequence) {
 }
 
 Value* element_at(Builder& b, const ListValue& sequence, Value* position) {
-  if (sequence.inherited) {
-    const std::optional<int64_t> index = from_back(b, sequence, position);
-    if (is_in_back(b, sequence, index))
-      return element_at(b, sequence.list, scalar_constant(b, *index));
-    if (index && b.dims().add(known_length(b, sequence.list), *index) == -1) {
-      Inherited& inherited = *sequence.inherited;
-      if (inherited.last) return inherited.last;
-      inherited.lacked_last = true;
-      return element_at(b, inherited.first, scalar_constant(b, -1));
-    }
+  if (!sequence.inherited) return element_at(b, sequence.list, position);
+  const std::optional<int64_t> index = from_back(b, sequence, position);
+  if (is_in_back(b, sequence, index))
+    return element_at(b, sequence.list, scalar_constant(b, *index));
+  if (index && b.dims().add(known_length(b, sequence.list), *index) == -1) {
+    Inherited& inherited = *sequence.inherited;
+    if (inherited.last) return inherited.last;
+    inherited.lacked_last = true;
+    return element_at(b, inherited.first, scalar_constant(b, -1));
   }
   return element_at(b, sequence.whole(b), position);
 }

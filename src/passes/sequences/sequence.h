@@ -21,7 +21,7 @@ struct ListValue {
   List prepended{};
   Value* is_present = nullptr;  ///< For an optional sequence that may be absent, and then empty.
 
-  /// All the elements.
+  /// All the elements, joined if the list is worn.
   List whole(Builder& b) const;
 };
 

@@ -1,4 +1,4 @@
-// The tensors that stand for a sequence. docs/walk.md shows each form at work.
+// The tensors that stand for a sequence. docs/lowering.md shows each form at work.
 #pragma once
 
 #include <deque>

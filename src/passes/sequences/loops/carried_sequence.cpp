@@ -213,9 +213,9 @@ Replacement CarriedSequence::result() {
     sequence.list = with_tensors(outer, input_.list, results);
   } else if (initial_.inherited) {
     sequence.prepended = chain(outer, {front_(), initial_.prepended}, demand_);
-    sequence.list = chain(outer, {initial_.list, back_()}, demand_);
+    sequence.list = chain(outer, {unless_worn(outer, initial_.list), back_()}, demand_);
   } else {
-    sequence.list = chain(outer, {front_(), initial_.list, back_()}, demand_);
+    sequence.list = chain(outer, {front_(), initial_.whole(outer), back_()}, demand_);
   }
   return wrap(std::move(sequence));
 }
