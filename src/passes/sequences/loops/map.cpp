@@ -63,9 +63,14 @@ Outcome rewrite_map(Walk& walk, Builder& b, const Node& node) {
     }
     return state;
   };
-  source.prefers_unrolling = form_of(first) == Form::kSlots;
+  // A map that was too large to unroll is not tried again, or nested ones would multiply the tries.
+  using Choice = control::LoopMemo::Choice;
+  Choice& choice = walk.state<control::Memo>().loop(walk, *body).choice;
+  source.prefers_unrolling = form_of(first) == Form::kSlots && choice == Choice::kOpen;
   source.alternative = as_peeled;
-  return Outcome::replaced(control::rewrite_trips(walk, b, source).results);
+  Outcome outcome = control::rewrite_trips(walk, b, source);
+  if (source.prefers_unrolling && outcome.kind == Outcome::Kind::kKept) choice = Choice::kRolled;
+  return Outcome::replaced(std::move(outcome.results));
 }
 
 }  // namespace cleave::sequences
