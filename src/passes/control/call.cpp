@@ -10,7 +10,7 @@
 namespace cleave::control {
 namespace {
 
-/// Past this many nodes in all, calls without sequences are no longer looked into.
+/// Past this many nodes in all, calls are no longer looked into just for their facts.
 constexpr double kMostNodesForFacts = 200'000;
 
 void import_opsets(Model& model, const Function& function) {
@@ -30,7 +30,8 @@ Outcome rewrite_call(Walk& walk, Builder& b, const Node& node) {
   };
   // A graph that is passed as an attribute only has a meaning inside the function.
   bool must_inline = !node.subgraphs().empty() || std::ranges::any_of(node.inputs, is_compound);
-  if (!must_inline && !summary.has_work) {
+  // Only looking into a call shows whether it meets an engine's limits.
+  if (!must_inline && !summary.has_work && b.target().name == "onnx") {
     double& inlined = walk.state<Memo>().nodes_inlined_for_facts;
     if (inlined + summary.nodes > kMostNodesForFacts) return Outcome::declined();
     inlined += static_cast<double>(function.body->nodes.size());
