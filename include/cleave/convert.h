@@ -25,7 +25,7 @@ struct Converted {
   bool is_accepted() const { return !report.verdict || report.verdict->has_passed(); }
 };
 
-/// Lowers, verifies, and then saves. Bytes must outlive the result.
+/// Lowers, verifies, and then saves.
 Result<Converted> convert(const ModelSource& model, const ConvertOptions& options);
 
 }  // namespace cleave

@@ -69,7 +69,7 @@ class Lowered {
 
 /// Lowers all that can be lowered; the report lists what remains. Refuses an invalid model.
 Result<Lowered> lower_file(const std::filesystem::path& path, const LowerOptions& options = {});
-/// The same for a serialized model, which must outlive the result.
+/// The same for a serialized model, which is copied.
 Result<Lowered> lower_bytes(std::string_view bytes, const LowerOptions& options = {});
 /// The same for other storage. For the library's own front ends; the type is not public.
 Result<Lowered> lower_source(onnx::Source&& source, const LowerOptions& options = {});

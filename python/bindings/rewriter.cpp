@@ -91,8 +91,7 @@ NB_MODULE(_rewriter, module) {
       .def_ro("lowered", &Converted::lowered)
       .def("report", report)
       .def("verdict", verdict);
-  module.def("convert", run, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
-             nb::keep_alive<0, 1>());
+  module.def("convert", run, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none());
 }
 
 }  // namespace cleave::python

@@ -26,21 +26,23 @@ class MemoryBlob final : public Blob {
   std::string_view bytes_;
 };
 
-/// Borrows the bytes that it is given.
+/// Borrows the views that it is given.
 class MemorySource final : public Source {
  public:
   /// The model alone. Its external tensors are left as references.
-  explicit MemorySource(std::string_view model) : model_(model) {}
+  explicit MemorySource(std::shared_ptr<const Blob> model) : model_(std::move(model)) {}
+  explicit MemorySource(std::string_view model)
+      : MemorySource(std::make_shared<MemoryBlob>(model)) {}
   /// With its weights, by the locations that it names. Refuses one that is missing.
   MemorySource(std::string_view model, std::map<std::string, std::string_view> weights)
-      : model_(model), weights_(std::move(weights)) {}
+      : model_(std::make_shared<MemoryBlob>(model)), weights_(std::move(weights)) {}
 
-  std::shared_ptr<const Blob> open_model() override { return std::make_shared<MemoryBlob>(model_); }
+  std::shared_ptr<const Blob> open_model() override { return model_; }
   std::shared_ptr<const Blob> open_weights(const std::string& location,
                                            const std::string& tensor) override;
 
  private:
-  std::string_view model_;
+  std::shared_ptr<const Blob> model_;
   std::optional<std::map<std::string, std::string_view>> weights_;
 };
 

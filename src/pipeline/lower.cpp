@@ -29,7 +29,10 @@ Result<Lowered> lower_file(const std::filesystem::path& path, const LowerOptions
 }
 
 Result<Lowered> lower_bytes(std::string_view bytes, const LowerOptions& options) {
-  return lower_source(onnx::MemorySource(bytes), options);
+  return catch_refusal<Result<Lowered>>({}, [&] {
+    const auto copy = std::make_shared<onnx::MemoryBlob>(std::string(bytes));
+    return lower_document(onnx::MemorySource(copy), options);
+  });
 }
 
 Result<Lowered> lower_source(onnx::Source&& source, const LowerOptions& options) {

@@ -70,6 +70,15 @@ std::string refusal_of(const auto& work) {
   return status ? "none" : status.error().code;
 }
 
+TEST(Storage, AResultOutlivesItsBytes) {
+  const std::string model = model_with(embedded("a", pattern(10000)));
+  std::string buffer = model;
+  const Result<Lowered> lowered = lower_bytes(buffer);
+  ASSERT_TRUE(lowered);
+  buffer.assign(buffer.size(), 'x');
+  EXPECT_EQ(lowered->serialize(), model);
+}
+
 TEST(Storage, WeightsGoFromMemoryToMemory) {
   const std::string model = model_with(external("a", 3, "one", 2) + external("b", 5, "two"));
   const Result<Lowered> lowered =
