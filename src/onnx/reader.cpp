@@ -12,6 +12,7 @@
 #include "onnx/schema.h"
 #include "onnx/sniff.h"
 #include "onnx/tensors.h"
+#include "onnx/training.h"
 #include "onnx/types.h"
 #include "onnx/wire.h"
 
@@ -117,6 +118,7 @@ class Reader {
         field.keep_in(model_.opaque);
       }
     }
+    if (model_.graph) add_training_reader(model_, training_);
     return std::move(model_);
   }
 
@@ -128,6 +130,7 @@ class Reader {
       if (tensor->external) model_.training_tensors.push_back(tensor);
     });
     if (!is_whole) throw protozero::invalid_tag_exception();
+    training_.push_back(encoded);
   }
 
   GraphFields::Declared read_declaration(std::string_view encoded) {
@@ -361,6 +364,7 @@ class Reader {
   }
 
   Model model_;
+  std::vector<std::string_view> training_;
 };
 
 }  // namespace

@@ -16,7 +16,7 @@ enum : uint32_t {
 };
 }
 namespace training_field {
-enum : uint32_t { kInitialization = 1, kAlgorithm = 2 };
+enum : uint32_t { kInitialization = 1, kAlgorithm = 2, kInitialBinding = 3, kUpdate = 4 };
 }
 namespace opset_field {
 enum : uint32_t { kDomain = 1, kVersion = 2 };

@@ -4,6 +4,7 @@
 
 #include "onnx/outline.h"
 #include "onnx/schema.h"
+#include "onnx/training.h"
 #include "onnx/types.h"
 
 namespace cleave::onnx {
@@ -36,13 +37,29 @@ void add_ports(Message& graph, uint32_t field, const std::vector<Port>& ports) {
   }
 }
 
+void restore_names(Message& message, const Graph& graph, const Node& training_reader) {
+  for (const auto& [name, value] : lost_names(graph, training_reader)) {
+    Message identity;
+    identity.add_text(node_field::kInput, value->name);
+    identity.add_text(node_field::kOutput, name);
+    identity.add_text(node_field::kOp, "Identity");
+    message.add_message(graph_field::kNode, identity);
+  }
+}
+
 class Writer {
  public:
   explicit Writer(const Relocations& relocations) : relocations_(relocations) {}
 
   Message write(const Graph& graph) const {
     Message message(graph.opaque);
-    for (const Node* node : graph.nodes) message.add_message(graph_field::kNode, write(*node));
+    for (const Node* node : graph.nodes) {
+      if (is_training_reader(*node)) {
+        restore_names(message, graph, *node);
+      } else {
+        message.add_message(graph_field::kNode, write(*node));
+      }
+    }
     add_unless_empty(message, graph_field::kName, graph.name);
     add_initializers(message, graph_field::kInitializer, graph);
     add_ports(message, graph_field::kInput, graph.inputs);
