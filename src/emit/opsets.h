@@ -12,6 +12,7 @@ constexpr int64_t kIntegerConstant = 9;
 constexpr int64_t kIntegerLess = 9;
 constexpr int64_t kNonZero = 9;
 constexpr int64_t kSliceBoundsAsInputs = 10;
+constexpr int64_t kIfShapesMayDiffer = 11;
 constexpr int64_t kIntegerMinMax = 12;
 constexpr int64_t kSqueezeAxesAsInput = 13;
 constexpr int64_t kSplitSizesAsInput = 13;

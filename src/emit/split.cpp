@@ -58,8 +58,8 @@ Value* implied_sizes(Builder& b, Value* tensor, const Split& op) {
 
 void require_valid(const Node& node, const Status& status) {
   if (status) return;
-  const bool is_computed = node.input(1) && node.input(1)->follows_rewrite;
-  if (is_computed) throw CertainFailure(status.error());
+  // Runtimes look at the sizes in an input only when the node runs.
+  if (node.input(1)) throw CertainFailure(status.error());
   throw Refusal(status.error());
 }
 

@@ -22,7 +22,7 @@ Result<std::optional<std::vector<int64_t>>> known_sizes(const Split& op, const F
 /// The sizes that a Split without any gives its pieces, computed at run time.
 Value* implied_sizes(Builder& b, Value* tensor, const Split& op);
 
-/// Throws the refusal of a split rule: as a plain Refusal if no input could make the node valid.
+/// Throws the refusal of a split rule: as a CertainFailure if the node has its sizes as an input.
 void require_valid(const Node& node, const Status& status);
 
 }  // namespace cleave::emit

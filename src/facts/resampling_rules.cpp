@@ -1,8 +1,6 @@
 // Operators that sample an image at new positions.
 #include <algorithm>
-#include <bit>
 #include <cmath>
-#include <numeric>
 
 #include "facts/rule.h"
 
@@ -12,30 +10,24 @@ namespace {
 /// Up to here a float holds every integer.
 constexpr double kLargestExact = 1 << 24;
 
+/// Whether the scale's product with any extent below 2^20 is exact in a float.
+bool is_simple(float scale) {
+  int exponent = 0;
+  const float digits = std::frexp(scale, &exponent) * 16;
+  return scale > 0 && digits == std::floor(digits);
+}
+
 /// Some runtimes multiply in float and others in double, so an extent is known only where both
-/// give the same. For a symbolic one that takes a power of two times a small odd number, whose
-/// product with any extent below 2^20 is exact.
+/// give the same. A symbolic one never is: in float even a scale of 1 changes 2^24 + 1.
 Dim scaled(Site& site, Dim extent, float scale) {
-  Dims& dims = site.dims;
-  if (scale == 1) return extent;
   if (extent.constant()) {
     const double exact = std::floor(static_cast<double>(extent.offset) * scale);
     const double rounded = std::floor(static_cast<float>(extent.offset) * scale);
     if (exact == rounded && exact >= 0 && exact <= kLargestExact)
       return static_cast<int64_t>(exact);
-  } else {
-    constexpr int64_t kFinest = 1024;
-    const double parts = static_cast<double>(scale) * kFinest;
-    if (parts >= 1 && parts <= kLargestExact && parts == std::floor(parts)) {
-      const auto whole = static_cast<int64_t>(parts);
-      const int64_t common = std::gcd(whole, kFinest);
-      if (whole >> std::countr_zero(static_cast<uint64_t>(whole)) < 16) {
-        return dims.div(dims.mul(extent, whole / common), kFinest / common);
-      }
-    }
   }
-  site.misjudged_from(extent);
-  return dims.extent(dims.level(extent));
+  if (extent.constant() || !is_simple(scale)) site.misjudged_from(extent);
+  return site.dims.extent(site.dims.level(extent));
 }
 
 /// The sizes that keep the aspect ratio, where no rounding can change them.

@@ -40,7 +40,7 @@ constexpr Pass kPasses[] = {
     specialize::pin_dims,          walk_once,
     control::share_weights,        legalize::meet_limits,
     legalize::settle_declarations, legalize::add_shields,
-    legalize::check_legality,
+    legalize::separate_namesakes,  legalize::check_legality,
 };
 
 /// Says whether any pass changed the model.

@@ -211,7 +211,7 @@ def test_reshape_keeps_the_extents_that_no_zero_can_change(before, after, shape)
 @pytest.mark.parametrize(
     ("each", "shape"),
     [
-        (case("Resize", [ones(1, 1, 3, 5), None, np.float32([1, 1, 1, 2])]), [1, 1, 3, None]),
+        (case("Resize", [ones(1, 1, 3, 5), None, np.float32([1, 1, 1, 2])]), [1, 1, None, None]),
         (case("Einsum", [ones(2, 3, 4), ones(4, 5)], equation="...ij,jk"), [2, 3, 5]),
         (case("Concat", [ones(2, 3), ones(4, 3)], axis=0), [None, None]),
         (case("ReduceSum", [ones(2, 3), integers([-1])]), [2, 1]),

@@ -66,8 +66,8 @@ def test_a_stored_shape_on_an_output_of_unknown_rank():
 
 def test_a_stored_shape_on_what_a_loop_carries():
     model = parse(f"""g (float[k,4] x, int64 trips) => (int64 n, float[?,?] y) {{
-        h = Loop (trips, "", x) <body = b (int64 i, bool go, float[?,4] a) => (bool go, float[2,4] c) {{
-            c = Concat <axis = 0> (a, x) }}>
+        h = Loop (trips, "", x) <body = b (int64 i, bool go, float[?,4] a)
+            => (bool go, float[2,4] c) {{ c = Concat <axis = 0> (a, x) }}>
         {ROWS} }}""")
     assert_as_before(model, {"x": floats(3, 4), "trips": np.array(2)})
 
@@ -173,7 +173,8 @@ def test_an_empty_element_may_have_any_shape(types, items, in_loop):
 
 
 def test_a_loop_that_only_fits_the_short_chunk():
-    model = parse("""g (float[n,4] x, float[2,4] bias) => (float[?,4] y, float[?,4] z) <int64 c = {3}> {
+    model = parse("""g (float[n,4] x, float[2,4] bias) => (float[?,4] y, float[?,4] z)
+        <int64 c = {3}> {
         s = SplitToSequence (x, c)
         trips = SequenceLength (s)
         e = SequenceEmpty ()
@@ -190,7 +191,8 @@ def test_a_loop_that_only_fits_the_short_chunk():
 def test_a_pin_may_make_a_branch_ill_shaped():
     model = parse("""g (float[n,4] x, bool c) => (float[?] y) <int64[1] zero = {0}> {
         y = If (c) <then_branch = a () => (float[?] p) { p = Squeeze (x, zero) },
-                    else_branch = b () => (float[?] q) { q = ReduceSum <keepdims = 0> (x, zero) }> }""")
+                    else_branch = b () => (float[?] q) {
+                        q = ReduceSum <keepdims = 0> (x, zero) }> }""")
     assert_as_before(model, {"x": floats(3, 4), "c": np.array(False)}, dim={"n": 3})
 
 

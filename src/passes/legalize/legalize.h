@@ -18,6 +18,8 @@ bool meet_limits(Workspace& workspace);
 bool settle_declarations(Workspace& workspace);
 /// A pass: keeps onnxruntime from acting on the shapes that it infers wrongly.
 bool add_shields(Workspace& workspace);
+/// A pass: keeps onnxruntime from sharing a buffer by the name of a dimension alone.
+bool separate_namesakes(Workspace& workspace);
 
 /// The last check, which changes nothing: reports each node that the target cannot run.
 bool check_legality(Workspace& workspace);

@@ -3,6 +3,7 @@
 // harm: nodes that hand a tensor on unchanged, but with a shape that is right or that does not
 // show.
 #include <algorithm>
+#include <unordered_set>
 
 #include "emit/ops.h"
 #include "emit/types.h"
@@ -13,16 +14,56 @@
 namespace cleave::legalize {
 namespace {
 
-/// Expands the tensor by an empty shape that is computed from its data, so no inference sees
+Value* cast(Builder& b, Value* tensor, ElementType type) {
+  return b.unshared_op("Cast", {tensor}, {{"to", static_cast<int64_t>(type)}});
+}
+
+/// An empty column that no runtime can fold, since it is cut from the data of `source`. An empty
+/// list would become a constant if the model were lowered again.
+Value* nothing_from(Builder& b, Value* source) {
+  Value* column = b.unshared_op("Reshape", {source, list_constant(b, {-1, 1})});
+  if (b.opset() >= since::kSliceBoundsAsInputs) {
+    return b.unshared_op("Slice", {column, list_constant(b, {0}), list_constant(b, {0})});
+  }
+  const std::vector<int64_t> zero{0};
+  return b.unshared_op("Slice", {column}, {{"ends", zero}, {"starts", zero}});
+}
+
+/// The same tensor, with a shape that is computed from the data of `source`, so no inference sees
 /// through.
-Value* with_hidden_shape(Builder& b, Value* tensor) {
-  Value* any_length = list_constant(b, {-1});
-  Value* zero = list_constant(b, {0});
-  Value* none =
-      b.unshared_op("Slice", {b.unshared_op("Reshape", {tensor, any_length}), zero, zero});
-  none = b.unshared_op("Cast", {none}, {{"to", static_cast<int64_t>(ElementType::kInt64)}});
-  none = b.unshared_op("Reshape", {b.unshared_op("NonZero", {none}), any_length});
-  return b.unshared_op("Expand", {tensor, none});
+Value* with_hidden_shape(Builder& b, Value* tensor, Value* source) {
+  Value* none = nothing_from(b, source);
+  if (b.opset() >= since::kNonZero) {
+    none = b.unshared_op("NonZero", {cast(b, none, ElementType::kInt64)});
+    return b.unshared_op("Expand",
+                         {tensor, b.unshared_op("Reshape", {none, list_constant(b, {-1})})});
+  }
+  // Tile hides the extents, even from its own Shape node, and Reshape the rank.
+  Value* zero = b.unshared_op("ReduceSum", {cast(b, none, ElementType::kFloat32)},
+                              {{"axes", std::vector<int64_t>{0}}, {"keepdims", 0}});
+  zero = cast(b, zero, ElementType::kInt64);
+  Value* zeros = b.unshared_op("Mul", {b.unshared_op("Shape", {tensor}), zero});
+  Value* copy =
+      b.unshared_op("Tile", {tensor, b.unshared_op("Add", {zeros, list_constant(b, {1})})});
+  return b.unshared_op("Reshape",
+                       {copy, b.unshared_op("Add", {b.unshared_op("Shape", {copy}), zero})});
+}
+
+/// Whether merging two shapes, as if both held, could fail or give a wrong number.
+bool are_at_odds(const std::optional<Shape>& a, const std::optional<Shape>& b) {
+  if (!a || !b) return a || b;
+  return !std::ranges::equal(
+      *a, *b, [](Dim left, Dim right) { return left.constant() == right.constant(); });
+}
+
+/// The node that makes a value, if it only changes a shape. Identity nodes are passed over.
+const Node* reshaper_of(const Value* value) {
+  while (value && value->producer && value->producer->is("Identity")) {
+    value = value->producer->input(0);
+  }
+  const Node* node = value ? value->producer : nullptr;
+  return node && (node->is("Reshape") || node->is("Squeeze") || node->is("Unsqueeze")) ? node
+                                                                                       : nullptr;
 }
 
 /// The target of a Reshape that states an output's shape: each extent is a constant, or 0 where the
@@ -44,18 +85,28 @@ std::optional<std::vector<int64_t>> stated_shape(Builder& b, const Node& node,
 class Shielder {
  public:
   explicit Shielder(Workspace& workspace)
-      : workspace_(workspace), reach_(workspace.model, workspace.is_pinned) {}
+      : workspace_(workspace), reach_(workspace.model, workspace.is_pinned) {
+    note_fused_outputs(*workspace.model.graph);
+    for_each_node(*workspace.model.graph, [&](const Node& node) {
+      for (const Graph* graph : node.subgraphs()) note_fused_outputs(*graph);
+    });
+  }
 
   bool needs_shield(const Node& node) const {
     for (size_t i = 0; i < std::max(node.inputs.size(), node.outputs.size()); ++i) {
-      if (may_stop_loading(node, i) || is_misjudged(node, i)) return true;
+      if (may_stop_loading(node, i) || merges_wrongly(node, i) || is_misjudged(node, i))
+        return true;
     }
     return false;
   }
 
   Edited shield(Builder& b, Node& node) const {
     for (size_t i = 0; i < node.inputs.size(); ++i) {
-      if (may_stop_loading(node, i)) node.inputs[i] = with_hidden_shape(b, node.inputs[i]);
+      Value*& input = node.inputs[i];
+      if (may_stop_loading(node, i)) input = with_hidden_shape(b, input, input);
+    }
+    for (size_t i = 0; i < node.outputs.size(); ++i) {
+      if (merges_wrongly(node, i)) hide_in_branches(b, node, i);
     }
     b.put_back(node);
     std::vector<Value*> results = node.outputs;
@@ -63,9 +114,10 @@ class Shielder {
       if (!is_misjudged(node, i)) continue;
       Value* output = results[i];
       Value* raw = renew_output(b, node, i);
-      const std::optional<std::vector<int64_t>> shape = stated_shape(b, node, raw);
+      const std::optional<std::vector<int64_t>> shape =
+          fused_.contains(&node) ? std::nullopt : stated_shape(b, node, raw);
       results[i] = shape ? b.unshared_op("Reshape", {raw, list_constant(b, *shape)})
-                         : with_hidden_shape(b, raw);
+                         : with_hidden_shape(b, raw, raw);
       if (!shape && !output->is_output && !output->stored && b.facts(raw).shape) {
         // What is proved about the shape need not be lost.
         const StoredType type = type_from_facts(b.facts(), raw, false);
@@ -76,14 +128,51 @@ class Shielder {
   }
 
  private:
+  /// onnxruntime turns a chain of reshapes into one, to the shape that is declared at its end if
+  /// that is all numbers. The outputs of a graph can keep such a shape unproved.
+  void note_fused_outputs(const Graph& graph) {
+    for (const Port& port : graph.outputs) {
+      const Node* last = reshaper_of(port.value);
+      if (!last || !reshaper_of(last->input(0)) || !port.value->follows_rewrite) continue;
+      if (!port.declaration || is_proved(workspace_.facts, port)) continue;
+      const auto is_number = [](const StoredDim& dim) { return dim.value.has_value(); };
+      if (std::ranges::all_of(*port.declaration->type.shape, is_number)) fused_.insert(last);
+    }
+  }
+
+  /// The inference of an old If takes the shapes of both branches to hold.
+  bool merges_wrongly(const Node& node, size_t output) const {
+    if (!node.is("If") || workspace_.opset >= since::kIfShapesMayDiffer) return false;
+    std::vector<const Value*> results;
+    for (const Graph* branch : node.subgraphs()) {
+      if (output < branch->outputs.size()) results.push_back(branch->outputs[output].value);
+    }
+    return results.size() == 2 && node.input(0) && is_in_reach(results[0]) &&
+           are_at_odds(workspace_.facts[results[0]].shape, workspace_.facts[results[1]].shape);
+  }
+
+  void hide_in_branches(Builder& b, const Node& node, size_t output) const {
+    for (Graph* branch : node.subgraphs()) {
+      Builder inside(b, Builder::Nesting::kBranch, branch);
+      Port& port = branch->outputs[output];
+      Value* source = b.facts(port.value).constant ? node.input(0) : port.value;
+      const StoredType type{.element = b.facts(port.value).type};
+      port = {with_hidden_shape(inside, port.value, source),
+              add_declaration(workspace_.model, type, port.declaration)};
+    }
+  }
+
   LoadCheck check_of(const Node& node) const {
     const auto found = workspace_.load_checks.find(&node);
     return found == workspace_.load_checks.end() ? LoadCheck::kAgrees : found->second;
   }
 
+  bool is_in_reach(const Value* value) const {
+    return reach_.contains(value) && workspace_.opset >= since::kLowestSupported;
+  }
+
   bool can_hide(const Value* value) const {
-    return reach_.contains(value) && workspace_.opset >= since::kSliceBoundsAsInputs &&
-           !workspace_.facts[value].constant;
+    return is_in_reach(value) && !workspace_.facts[value].constant;
   }
 
   bool is_misjudged(const Node& node, size_t output) const {
@@ -95,21 +184,22 @@ class Shielder {
     }
     // The shapes in a sequence that stays come from a declaration that nothing enforces.
     if (node.is("SequenceAt") || node.is("ConcatFromSequence")) return true;
-    return check_of(node) == LoadCheck::kMisjudges;
+    return check_of(node) == LoadCheck::kMisjudges || fused_.contains(&node);
   }
 
   /// onnxruntime checks its own operators also in a subgraph that never runs.
   bool may_stop_loading(const Node& node, size_t input) const {
     const Value* value = node.input(input);
-    if (!can_hide(value) || !(node.is_made || value->follows_rewrite || workspace_.is_pinned))
-      return false;
-    return check_of(node) == LoadCheck::kRejects ||
-           (node.domain == "com.microsoft" && node.graph != workspace_.model.graph &&
-            check_of(node) == LoadCheck::kUnknown);
+    if (!can_hide(value)) return false;
+    if (check_of(node) == LoadCheck::kRejects) return true;
+    return node.domain == "com.microsoft" && node.graph != workspace_.model.graph &&
+           check_of(node) == LoadCheck::kUnknown &&
+           (value->follows_rewrite || workspace_.is_pinned);
   }
 
   Workspace& workspace_;
   Reach reach_;
+  std::unordered_set<const Node*> fused_;
 };
 
 }  // namespace

@@ -83,7 +83,26 @@ class SequenceNode {
     if (new_axis != 0 && new_axis != 1) {
       refuse(node_, fmt::format("has new_axis={}", new_axis), "only 0 and 1 have a meaning");
     }
+    if (known_length(b_, list) == 0) blame_failed_filling();
     return concat_elements(b_, list, *node_.integer("axis"), new_axis == 1);
+  }
+
+  /// A list may be empty only because the loop or branch that fills it was found to fail.
+  void blame_failed_filling() const {
+    const std::vector<Diagnostic> notes = b_.journal().to_report().notes;
+    for (const Value* list = node_.input(0); list && list->producer;
+         list = list->producer->input(0)) {
+      const std::string path = path_of(*list->producer);
+      for (const Diagnostic& note : notes) {
+        if (note.node != path || !note.code.starts_with("note.failing-")) continue;
+        throw CertainFailure(
+            {"sequence.concat-of-nothing",
+             fmt::format("the {} that fills '{}' fails: {}", list->producer->op, list->name,
+                         note.why),
+             "the runs that avoid this failure concatenate an empty sequence, which fails too",
+             note.how, "", path});
+      }
+    }
   }
 
   ListValue split() {

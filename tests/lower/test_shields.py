@@ -1,0 +1,139 @@
+"""What onnxruntime makes of a model as it loads it must not change with lowering."""
+
+import numpy as np
+import pytest
+
+import cleave
+from lower.harness import assert_runs, floats, lower_fully, ops_of, parse
+from lower.test_proved import ROWS, assert_as_before
+
+
+@pytest.mark.parametrize("opset", [7, 8, 9, 10])
+@pytest.mark.parametrize(
+    ("other", "shape"),
+    [
+        ("Concat <axis = 0> (v, v)", [4, 3]),
+        ("Unsqueeze <axes = [0]> (v)", [1, 2, 3]),
+        ("ReduceSum <keepdims = 0> (v)", []),
+        ("Neg (z)", [5, 0]),
+        ("Constant <value = float[1] {7}> ()", [1]),
+    ],
+)
+def test_an_old_if_does_not_merge_shapes_that_folding_shows(opset, other, shape):
+    model = parse(
+        f"""g (float[2,3] x, float[6] w, float[?,?] z, bool c) => (int64[?] y) {{
+            s = Shape (x)
+            v = Reshape (w, s)
+            h = If (c) <then_branch = a () => (float[] p) {{ p = Identity (v) }},
+                        else_branch = b () => (float[] q) {{ q = {other} }}>
+            y = Shape (h) }}""",
+        opset,
+    )
+    lowered = cleave.lower(model, target="tvm")
+    feed = {"x": floats(2, 3), "w": floats(6), "z": floats(5, 0)}
+    runs = [
+        (feed | {"c": np.array(c)}, {"y": np.array(extents, np.int64)})
+        for c, extents in ((True, [2, 3]), (False, shape))
+    ]
+    assert_runs(lowered.model, runs)
+
+
+@pytest.mark.parametrize("opset", [7, 8, 9])
+def test_a_wrongly_inferred_shape_is_hidden_in_old_opsets(opset):
+    model = parse(
+        """g (float[a,5] e, float[?,?] x) => (float[?,?] p, float[?,?] q, int64[2] s) {
+            h = Concat <axis = 0> (e, x)
+            p, q = Split <axis = 0> (h)
+            s = Shape (p) }""",
+        opset,
+    )
+    lowered = lower_fully(model, dim={"a": 0})
+    rows = floats(2, 3)
+    want = {"p": rows[:1], "q": rows[1:], "s": np.array([1, 3])}
+    assert_runs(lowered.model, [({"e": floats(0, 5), "x": rows}, want)])
+
+
+def test_a_shield_survives_lowering_again():
+    model = parse("""g (int64[0,5] e, int64[?,?] x) => (int64[?,?] y) {
+        s = SequenceConstruct (e, x) h = Concat <axis = 0> (e, x) t = SequenceInsert (s, h)
+        y = ConcatFromSequence <axis = 0> (t) }""")
+    assert "NonZero" in ops_of(lower_fully(model, target="tvm").model)
+
+
+def test_an_empty_part_beside_what_a_loop_carries():
+    model = parse("""g (float[4,?] x, int64 m) => (int64 n, float[?,?] y) <float[0,0] e = {}> {
+        last, h = Loop (m, "", x) <body = b (int64 i, bool go, float[] a)
+            => (bool go, float[] c, float[] d) { c = Neg (a) d = Concat <axis = 1> (a, e) }>
+        s = SplitToSequence (h) n = SequenceLength (s) y = ConcatFromSequence <axis = 0> (s) }""")
+    model.graph.output[1].type.tensor_type.shape.dim.add()
+    assert_as_before(model, {"x": floats(4, 7), "m": np.array(2)})
+
+
+def test_a_stale_scalar_at_the_end_of_two_reshapes():
+    model = parse("""g (float[k,1,1] x) => (float y) <int64 zero = {0}, int64[1] one = {1}> {
+        h = Squeeze (x) u = Unsqueeze (h, one)
+        s = SequenceConstruct (u) y = SequenceAt (s, zero) }""")
+    assert_as_before(model, {"x": floats(3, 1, 1)})
+
+
+NAMESAKES = """g (float[3,b] x, float[3,b] z) => (float[?,?] y, float[?,?] v) {
+    s = SequenceConstruct (x, x) t = SequenceConstruct (%s)
+    p = SequenceMap (s) <body = f (a) => (c) { d = Neg (a) c = Mul (d, d) }>
+    q = SequenceMap (t) <body = f (a) => (c) { d = Abs (a) c = Mul (d, d) }>
+    y = ConcatFromSequence <axis = 0> (p) v = ConcatFromSequence <axis = 0> (q) }"""
+
+
+def test_tensors_do_not_share_a_buffer_by_a_name():
+    x, z = floats(3, 6), floats(3, 4)
+    want = {"y": np.tile(x * x, (2, 1)), "v": np.tile(z * z, (2, 1))}
+    assert_runs(lower_fully(parse(NAMESAKES % "z, z")).model, [({"x": x, "z": z}, want)])
+    assert "Shape" not in ops_of(lower_fully(parse(NAMESAKES % "x, x")).model)
+
+
+def test_a_resized_axis_that_is_counted_from_the_back():
+    model = parse("""g (float[4,1] x) => (int64 n) <int64[1] two = {2}> {
+        h = Resize <axes = [-1], keep_aspect_ratio_policy = "not_larger"> (x, "", "", two)
+        s = SplitToSequence <axis = 1> (h) n = SequenceLength (s) }""")
+    assert_as_before(model, {"x": floats(4, 1)})
+
+
+@pytest.mark.parametrize(
+    "node", ['Resize (x, "", ones)', "MaxPool <kernel_shape = [1], ceil_mode = 1> (x)"]
+)
+def test_an_extent_that_a_float_cannot_hold(node):
+    model = parse(f"""g (float[1,1,k] x) => (int64[3] y)
+        <float[3] ones = {{1, 1, 1}}, int64 chunk = {{4194304}}, int64 last = {{-1}}> {{
+        h = {node} s = SplitToSequence <axis = 2> (h, chunk)
+        t = SequenceAt (s, last) y = Shape (t) }}""")
+    assert_as_before(model, {"x": np.zeros((1, 1, 2**24 + 1), np.float32)})
+
+
+@pytest.mark.parametrize("sizes", ["5, -1", "-2, 6"])
+def test_malformed_sizes_in_a_branch_that_is_not_taken(sizes):
+    model = parse(f"""g (float[4,2] x, bool c) => (int64 n, float[?,?] y)
+        <int64[2] sizes = {{{sizes}}}> {{
+        h = If (c) <then_branch = a () => (float[?,?] p) {{ p, r = Split (x, sizes) }},
+                    else_branch = b () => (float[?,?] q) {{ q = Neg (x) }}>
+        {ROWS} }}""")
+    assert_as_before(model, {"x": floats(4, 2), "c": np.array(False)})
+
+
+FILL = "t = SequenceAt (s, zero) v = Add (t, bias) new = SequenceInsert (%s, v)"
+
+
+@pytest.mark.parametrize(
+    "filler",
+    [
+        f"""Loop (m, "", e) <body = b (int64 i, bool go, old) => (bool go, new) {{
+            {FILL % "old"} }}>""",
+        f"""If (c) <then_branch = a () => (new) {{ {FILL % "e"} }},
+                    else_branch = b () => (same) {{ same = Identity (e) }}>""",
+    ],
+)
+def test_a_refusal_names_the_failure_that_leaves_a_list_empty(filler):
+    model = parse(f"""g (float[3] x, float[2] bias, int64 m, bool c) => (float[?] y)
+        <int64 zero = {{0}}> {{
+        s = SequenceConstruct (x) e = SequenceEmpty () filled = {filler}
+        y = ConcatFromSequence <axis = 0> (filled) }}""")
+    with pytest.raises(cleave.Error, match="fills 'filled' fails: Add: the extents 3 and 2 differ"):
+        cleave.lower(model)
