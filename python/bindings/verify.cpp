@@ -7,6 +7,7 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
+#include "base/element_table.h"
 #include "cleave/verify.h"
 #include "error.h"
 #include "gil.h"
@@ -25,9 +26,8 @@ using verification::Datum;
 Array array_of_numbers(const std::string& type_name, std::vector<int64_t> shape,
                        const nb::bytes& bytes) {
   Array array{ElementType::kUndefined, std::move(shape), {bytes.c_str(), bytes.size()}};
-  for (int number = 1; number <= static_cast<int>(ElementType::kInt2); ++number) {
-    const auto type = static_cast<ElementType>(number);
-    if (name_of(type) == type_name) array.type = type;
+  for (const ElementInfo& info : element_table()) {
+    if (info.name == type_name) array.type = info.type;
   }
   return array;
 }

@@ -57,6 +57,7 @@ class VerdictPrinter : public Printer {
 
   void add_sizes(const Verdict& verdict) {
     std::vector<std::string> ranges;
+    ranges.reserve(verdict.sizes.size());
     for (const auto& [name, sizes] : verdict.sizes) {
       ranges.push_back(sizes.size() == 1
                            ? fmt::format("{} only {}", name, *sizes.begin())

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "verify/add_once.h"
 #include "verify/flat_lists.h"
 #include "verify/packet.h"
 #include "verify/rounding.h"
@@ -18,7 +19,7 @@ constexpr double kFloat16Unit = 0x1p-10;
 /// A search ends after this many crashes of the first model, or two hangs.
 constexpr int kMostSetbacks = 32;
 /// A guess has hung if it takes this many times the longest run so far, and this much more.
-constexpr int kSlowestGuess = 100;
+constexpr int kSlowestGuess = 20;
 constexpr std::chrono::seconds kGrace{5};
 constexpr uint64_t kJitters = 4;
 
@@ -57,10 +58,6 @@ bool agree(const Result<Values>& expected, const Result<Values>& actual,
 Result<Values> run_fairly(Subject& subject, const Values& inputs) {
   Result<Values> outputs = subject.run(inputs);
   return outputs || outputs.error().code != Engine::kCrash ? outputs : subject.run(inputs);
-}
-
-void add_once(std::vector<std::string>& lines, std::string line) {
-  if (std::ranges::count(lines, line) == 0) lines.push_back(std::move(line));
 }
 
 }  // namespace
@@ -114,8 +111,11 @@ Result<Values> Comparison::run_first(const Values& inputs, bool is_guess) {
   Result<Values> outputs = first_.plain.run(
       inputs, is_guess && longest_run_ ? ceil<seconds>(kSlowestGuess * *longest_run_) + kGrace
                                        : seconds::max());
+  const steady_clock::duration taken = steady_clock::now() - start;
+  const bool has_hung = !outputs && outputs.error().code == Engine::kTimeout;
+  if (!has_hung) time_taken_ += taken;
   if (!outputs) return outputs;
-  longest_run_ = std::max(longest_run_, std::optional(steady_clock::now() - start));
+  longest_run_ = std::max(longest_run_, std::optional(taken));
   for (const auto& [name, datum] : *outputs) {
     for (const Array& item : datum.items) elements_given_ += static_cast<double>(item.size());
   }

@@ -33,8 +33,9 @@ class Comparison {
 
   /// A guess may start a loop that never ends, so it gets less time once others have run.
   Outcome try_inputs(Trial trial, bool is_guess);
-  /// How many elements the first model has given so far.
+  /// How many elements the first model has given so far, and how long its runs have taken.
   double elements_given() const { return elements_given_; }
+  std::chrono::duration<double> time_taken() const { return time_taken_; }
   bool has_blank_outputs() const { return evidence_.has_blank_outputs(); }
   bool has_gaps() const { return evidence_.has_gaps() || coverage_.has_gaps(); }
   /// Runs the sets that agreed again with optimisations on. `pulse` is called before each.
@@ -76,6 +77,7 @@ class Comparison {
 
   Verdict verdict_;
   std::optional<std::chrono::steady_clock::duration> longest_run_;
+  std::chrono::duration<double> time_taken_{};
   double elements_given_ = 0;
   std::vector<Trial> agreed_;
   std::unordered_set<size_t> tried_;  ///< Hashes of the sets.

@@ -99,8 +99,8 @@ class Painter {
         switch (choice_.reals) {
           case Reals::kModerate:  // These neither overflow nor blow up a divisor.
             return sign * (0.25 + 1.75 * u);
-          case Reals::kUnit:
-            return u;
+          case Reals::kUnit:  // A lone number tends to be a scale, and 1 / u has no bound.
+            return array.bytes.size() == width ? (1 + u) / 2 : u;
           case Reals::kPixels:
             return 255 * u;
           case Reals::kRising:  // As the corners of boxes do.

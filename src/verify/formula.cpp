@@ -36,7 +36,9 @@ class Parser {
 
   Number sum() {
     Number total = product();
-    for (bool adds = false; total && ((adds = take("+")) || take("-"));) {
+    while (total) {
+      const bool adds = take("+");
+      if (!adds && !take("-")) break;
       Number term = product();
       if (term) term = checked_mul(*term, adds ? 1 : -1);
       total = term ? checked_add(*total, *term) : term;
@@ -46,7 +48,9 @@ class Parser {
 
   Number product() {
     Number total = atom();
-    for (bool multiplies = false; total && ((multiplies = take("*")) || take("//") || take("/"));) {
+    while (total) {
+      const bool multiplies = take("*");
+      if (!multiplies && !take("//") && !take("/")) break;
       const Number factor = atom();
       if (!factor || (!multiplies && *factor <= 0)) return std::nullopt;
       total = multiplies ? checked_mul(*total, *factor) : *total / *factor;

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/element_table.h"
 #include "verify/values.h"
 
 namespace cleave::verification {
@@ -30,7 +31,7 @@ double decode(FloatFormat format, uint64_t bits) {
                            exponent - format.bias() - format.fraction_bits);
 }
 
-bool is_signed(ElementType type) { return name_of(type).starts_with("int"); }
+bool is_signed(ElementType type) { return info_of(type).encoding == Encoding::kSigned; }
 
 }  // namespace
 
@@ -81,7 +82,7 @@ std::string number_text(ElementType type, std::string_view element) {
 }
 
 bool is_integer(ElementType type) {
-  return byte_width(type) > 0 && (is_signed(type) || name_of(type).starts_with("uint"));
+  return byte_width(type) > 0 && (is_signed(type) || info_of(type).encoding == Encoding::kUnsigned);
 }
 
 std::optional<long double> real_value(const Array& array, size_t index) {

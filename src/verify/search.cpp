@@ -1,6 +1,7 @@
 #include "verify/search.h"
 
 #include <algorithm>
+#include <chrono>
 #include <set>
 
 #include "verify/draw.h"
@@ -15,7 +16,9 @@ using Outcome = Comparison::Outcome;
 
 /// The estimated cost of all runs of the first model: about a second.
 constexpr double kBudget = 1e9;
-/// That of an element that is drawn, or sent back and compared.
+/// The estimate misses work whose size depends on data, so the clock has a say too.
+constexpr std::chrono::seconds kLongestTime{5};
+/// The cost of an element that is drawn, or sent back and compared.
 constexpr double kCostOfElement = 16;
 constexpr double kMostElements = 1 << 22;
 /// However large the model, this many sets are compared if so many attempts can find them. It gets
@@ -88,8 +91,9 @@ class Search {
     if (is_over_ || attempts_ >= kMostAttempts) return true;
     const bool is_blank = comparison_.has_blank_outputs();
     const bool has_fewest = sets() >= (is_blank ? kFewestSetsWhileBlank : kFewestSets);
-    const double spent = spent_ + kCostOfElement * comparison_.elements_given();
-    return spent > kBudget * (is_blank ? 2 : 1) && (has_fewest || attempts_ >= kFewestAttempts);
+    const double estimate = spent_ + kCostOfElement * comparison_.elements_given();
+    const double share = std::max(estimate / kBudget, comparison_.time_taken() / kLongestTime);
+    return share > (is_blank ? 2 : 1) && (has_fewest || attempts_ >= kFewestAttempts);
   }
 
   bool wants_more() const {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <random>
 #include <set>
 #include <utility>
 
@@ -15,6 +14,9 @@ namespace {
 
 /// Nested calls multiply. Past this many copied nodes, calls share their function's operators.
 constexpr size_t kMostCopied = 1 << 18;
+
+/// All differ, and a float holds them. Small seeds would start a generator on small numbers.
+int64_t nth_seed(int64_t index) { return (index + 1) * 10'368'889 % (1 << 24); }
 
 bool is_standard_random(const Node& node) { return node.is_standard() && facts::is_random(node); }
 
@@ -89,14 +91,13 @@ void seed_alike(std::string& first_model, std::string& second_model) {
   Generators second(std::move(second_model));
   // Counterparts give a value of one name. Those that were renamed pair up in their order.
   std::map<std::pair<std::string, size_t>, int64_t> seeds;
-  std::minstd_rand spread;  // Small seeds would start an engine's generator on small numbers.
   const auto seed = [&](Generators& model) {
     std::map<std::string, size_t> renamed;
     for (const auto& [node, name] : model.found) {
       const bool is_paired = first.has_one(name) && second.has_one(name);
       const auto key =
           is_paired ? std::pair(name, size_t{0}) : std::pair(node->op, ++renamed[node->op]);
-      const int64_t number = seeds.try_emplace(key, spread() >> 7).first->second;
+      const int64_t number = seeds.try_emplace(key, nth_seed(std::ssize(seeds))).first->second;
       node->attributes.push_back(model.editor.keep(
           {.name = "seed",
            .kind = node->is("Dropout") ? Attribute::Kind::kInt : Attribute::Kind::kFloat,

@@ -5,6 +5,8 @@
 #include <iterator>
 #include <tuple>
 
+#include "verify/add_once.h"
+
 namespace cleave::verification {
 namespace {
 
@@ -18,10 +20,6 @@ constexpr size_t kNodesForNearRepair = 20'000;
 constexpr size_t kNodesForAllRepairs = 1'000'000;
 /// Each dimension whose edges are looked for costs a survey of both models.
 constexpr size_t kMostNamesWithEdges = 16;
-
-void add_once(auto& list, const auto& item) {
-  if (std::ranges::find(list, item) == list.end()) list.push_back(item);
-}
 
 /// Those that an equality is likely to ask for: other sizes, and their sums and differences.
 std::vector<int64_t> related_sizes(const Sizes& sizes) {

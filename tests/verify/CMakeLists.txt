@@ -1,0 +1,1 @@
+cleave_add_test(verify SOURCES engine_test.cpp USES cleave::verify)
