@@ -7,8 +7,8 @@
 namespace cleave::emit {
 
 /// An attempt at a rewrite. Unless it is committed, the end of its scope undoes it: the journal and
-/// the tally are as before, and no later node shares one of its nodes or reads an extent off one.
-/// Nothing then needs those nodes, and pruning removes them.
+/// the tally are as before, and the builders no longer share its operators or read an extent off
+/// one. Its nodes stay valid, for constants are still shared, until pruning removes the unused.
 class Transaction {
  public:
   explicit Transaction(Builder& b);

@@ -220,3 +220,11 @@ def test_a_limit_is_never_passed_over_because_calls_multiply_out():
     with pytest.raises(cleave.Error) as refusal:
         cleave.lower(model, target="coreml")
     assert refusal.value.code == "limit.nodes"
+
+
+def test_cuts_that_stay_undecided_are_all_found_in_one_walk():
+    count = 1500
+    step = """s# = SplitToSequence <keepdims = 0> (x, one)
+        p# = ConcatFromSequence <axis = 1> (s#)"""
+    model = gathered(count, "one = Constant <value_int = 1> ()", step)
+    assert codes_of(cleave.lower(model).report.remaining) == ["stays.keepdims"] * (2 * count)

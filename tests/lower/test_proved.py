@@ -247,3 +247,14 @@ def test_misuse_is_named(nodes, code, words):
     with pytest.raises(cleave.Error, match=words) as caught:
         cleave.lower(model)
     assert caught.value.code == code
+
+
+def test_a_function_after_a_rewrite_is_shielded_inside():
+    model = parse(
+        """g (float[2,1,6] x) => (int64[3] y) <int64 zero = {0}> {
+            s = SplitToSequence (x) e = SequenceAt (s, zero) y = local.f (e) }
+        <domain: "local", opset_import: ["": 17]> f (a) => (b) {
+            c = MaxPool <kernel_shape = [1], strides = [2], ceil_mode = 1> (a) b = Shape (c) }""",
+        opset=17,
+    )
+    assert_as_before(model, {"x": floats(2, 1, 6)})

@@ -43,6 +43,7 @@ Outcome rewrite_call(Walk& walk, Builder& b, const Node& node) {
                    "simplify how its calls nest"});
   }
 
+  const bool follows_rewrite = walk.follows_rewrite(node);
   Replacements results;
   bool is_misjudged = false;
   {
@@ -55,8 +56,9 @@ Outcome rewrite_call(Walk& walk, Builder& b, const Node& node) {
       const Node& inner = workspace.model.nodes[i];
       must_inline = inner.source && !workspace.is_legal(inner);
       const auto check = workspace.load_checks.find(&inner);
-      is_misjudged |=
-          check != workspace.load_checks.end() && check->second == LoadCheck::kMisjudges;
+      if (check == workspace.load_checks.end() || check->second == LoadCheck::kUnknown) continue;
+      is_misjudged |= check->second == LoadCheck::kMisjudges;
+      must_inline |= workspace.is_pinned || follows_rewrite;
     }
     if (must_inline) {
       attempt.commit();

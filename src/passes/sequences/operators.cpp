@@ -138,7 +138,6 @@ class SequenceNode {
                    "keeps the axis",
                    "pass --keepdims spec to keep it"});
     }
-    // If the node stays, the rest of this walk only looks for others that must.
     return rank.has_value();
   }
 
@@ -162,10 +161,14 @@ Outcome staying(const Node& node, Diagnostic reason) {
 Outcome rewrite_maker(Walk& walk, Builder& b, const Node& node) {
   if (!makes_sequence(node)) return Outcome::declined();
   require_one_output(node);
-  const Diagnostic* reason = walk.state<State>().kept().reason(node.outputs[0]);
-  if (!reason) return Outcome::replaced({wrap(SequenceNode(walk, b, node).make())});
+  const KeptSequences& kept = walk.state<State>().kept();
+  if (!kept.reason(node.outputs[0])) {
+    // Making it may show that it has to stay.
+    ListValue made = SequenceNode(walk, b, node).make();
+    if (!kept.reason(node.outputs[0])) return Outcome::replaced({wrap(std::move(made))});
+  }
   if (node.op == "SplitToSequence") check_cut(b, walk.copy_head(node));
-  return staying(node, *reason);
+  return staying(node, *kept.reason(node.outputs[0]));
 }
 
 Outcome rewrite_reader(Walk& walk, Builder& b, const Node& node) {
