@@ -34,10 +34,9 @@ def sample_of(name, model, feeds, **options):
 
 
 def random_sample(seed):
-    """Lowered as onnxruntime reads it, since that is what runs the original."""
     program = Generator(seed).program()
-    options = program.options | {"keepdims": "onnxruntime"}
-    return sample_of(f"program {seed}", program.model, [run[0] for run in program.runs], **options)
+    feeds = [inputs for inputs, _ in program.runs]
+    return sample_of(f"program {seed}", program.model, feeds, **program.options)
 
 
 def shift_input(graph, node, index, amounts):

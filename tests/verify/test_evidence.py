@@ -103,7 +103,8 @@ def test_each_random_operator_has_its_own_seed(draw):
         return unary(nodes, functions=NOISE)
 
     two = model(f"a = {draw} (x) b = {draw} (x) y = Sub (a, b)")
-    assert cleave.verify(two, two).caveats == []
+    verdict = cleave.verify(two, two)
+    assert (verdict.passed, verdict.caveats) == (True, [])
     assert cleave.verify(
         two, model("p = RandomNormalLike (x) q = RandomNormalLike (x) y = Sub (p, q)")
     )
