@@ -60,6 +60,17 @@ def test_a_shield_survives_lowering_again():
     assert "NonZero" in ops_of(lower_fully(model, target="tvm").model)
 
 
+@pytest.mark.parametrize("reader", ["Shape", "Neg"])
+def test_a_cache_is_shielded_only_if_its_shape_is_read(reader):
+    model = parse(f"""g (int64[?,?,?] past, int64[batch,1,8] new) => (int64[] y)
+        <int64 zero = {{0}}> {{
+        cache = SequenceConstruct (past) old = SequenceAt (cache, zero)
+        all = Concat <axis = 1> (old, new) y = {reader} (all) }}""")
+    past = np.ones((2, 3, 8), np.int64)
+    lowered = assert_as_before(model, {"past": past, "new": past[:, :1]})
+    assert ("NonZero" in ops_of(lowered.model)) == (reader == "Shape")
+
+
 def test_an_empty_part_beside_what_a_loop_carries():
     model = parse("""g (float[4,?] x, int64 m) => (int64 n, float[?,?] y) <float[0,0] e = {}> {
         last, h = Loop (m, "", x) <body = b (int64 i, bool go, float[] a)
@@ -88,6 +99,14 @@ def test_tensors_do_not_share_a_buffer_by_a_name():
     want = {"y": np.tile(x * x, (2, 1)), "v": np.tile(z * z, (2, 1))}
     assert_runs(lower_fully(parse(NAMESAKES % "z, z")).model, [({"x": x, "z": z}, want)])
     assert "Shape" not in ops_of(lower_fully(parse(NAMESAKES % "x, x")).model)
+
+
+def test_a_stale_name_on_an_output_does_not_reach_its_readers():
+    text = (NAMESAKES % "h, h").replace("float[3,b] z) => (", "float[3,c] z) => (float[3,b] h, ")
+    model = parse(text.replace("s = Seq", "h = Neg (z) s = Seq"))
+    x, z = floats(3, 6), floats(3, 4)
+    want = {"h": -z, "y": np.tile(x * x, (2, 1)), "v": np.tile(z * z, (2, 1))}
+    assert_runs(lower_fully(model).model, [({"x": x, "z": z}, want)])
 
 
 def test_a_resized_axis_that_is_counted_from_the_back():

@@ -67,12 +67,22 @@ class Declarer {
     settle_inside(graph);
   }
 
-  /// No node may read an output that keeps a number or a rank that is not proved.
+  /// No node may read an output that keeps a number or a rank that is not proved, or a wrong name.
   void settle_output(Graph& graph, Port& port, Leeway leeway) {
     if (!needs_settling(port) || (port.declaration && !port.value->producer)) return;
     settle(port, leeway);
-    if (is_read(port) && !is_proved(workspace_.facts, port))
+    if (is_read(port) && (!is_proved(workspace_.facts, port) || is_misnamed(port)))
       give_readers_a_copy(graph, *port.value);
+  }
+
+  /// Whether an extent that is an input's goes by another name. Requires a proved rank.
+  bool is_misnamed(const Port& port) const {
+    const std::optional<std::vector<StoredDim>>& stored = port.declaration->type.shape;
+    const auto agrees = [&](const StoredDim& dim, Dim extent) {
+      const std::string name = workspace_.facts.dims().name_of(extent);
+      return dim.name.empty() || name.empty() || dim.name == name;
+    };
+    return stored && !std::ranges::equal(*stored, *workspace_.facts[port.value].shape, agrees);
   }
 
   /// Makes the output an Identity of the value, which gives up its name.

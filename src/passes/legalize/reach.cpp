@@ -1,5 +1,6 @@
 #include "passes/legalize/reach.h"
 
+#include <algorithm>
 #include <unordered_set>
 
 namespace cleave::legalize {
@@ -8,20 +9,40 @@ using namespace ir;
 
 Reach::Reach(const Model& model, bool is_everything) {
   if (is_everything) return;
+  std::vector<const Value*> rewritten;
+  const auto add = [&](const Value* value) {
+    if (value && value->follows_rewrite) rewritten.push_back(value);
+  };
+  for (const Port& output : model.graph->outputs) add(output.value);
+  for_each_node(*model.graph, [&](const Node& node) { std::ranges::for_each(node.outputs, add); });
+  spread(model, rewritten, [](const Value*) { return true; });
+}
+
+Reach Reach::of_shape_readers(const Model& model, facts::Inference& facts) {
+  std::vector<const Value*> measured;
+  for_each_node(*model.graph, [&](const Node& node) {
+    if (node.is("Shape") || node.is("Size")) measured.push_back(node.input(0));
+  });
+  const auto is_open = [&](facts::Dim dim) {
+    return !dim.constant() && facts.dims().deciding_names(dim).empty();
+  };
+  Reach reach;
+  reach.spread(model, measured, [&](const Value* value) {
+    return !facts[value].shape || std::ranges::any_of(*facts[value].shape, is_open);
+  });
+  return reach;
+}
+
+void Reach::spread(const Model& model, const std::vector<const Value*>& starts,
+                   const std::function<bool(const Value*)>& admits) {
   is_reached_.resize(model.values.size());
   std::vector<const Value*> pending;
   const auto add = [&](const Value* value) {
-    if (!value || is_reached_[value->id]) return;
+    if (!value || is_reached_[value->id] || !admits(value)) return;
     is_reached_[value->id] = true;
     pending.push_back(value);
   };
-  const auto add_if_rewritten = [&](const Value* value) {
-    if (value && value->follows_rewrite) add(value);
-  };
-  for (const Port& output : model.graph->outputs) add_if_rewritten(output.value);
-  for_each_node(*model.graph, [&](const Node& node) {
-    for (const Value* output : node.outputs) add_if_rewritten(output);
-  });
+  std::ranges::for_each(starts, add);
 
   std::unordered_set<const Node*> visited;
   const auto visit = [&](const Node* node) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "cleave/rules.h"
 #include "emit/ops.h"
 #include "emit/types.h"
 #include "passes/legalize/legalize.h"
@@ -85,7 +86,9 @@ std::optional<std::vector<int64_t>> stated_shape(Builder& b, const Node& node,
 class Shielder {
  public:
   explicit Shielder(Workspace& workspace)
-      : workspace_(workspace), reach_(workspace.model, workspace.is_pinned) {
+      : workspace_(workspace),
+        reach_(workspace.model, workspace.is_pinned),
+        measured_(Reach::of_shape_readers(workspace.model, workspace.facts)) {
     note_fused_outputs(*workspace.model.graph);
     for_each_node(*workspace.model.graph, [&](const Node& node) {
       for (const Graph* graph : node.subgraphs()) note_fused_outputs(*graph);
@@ -184,7 +187,25 @@ class Shielder {
     }
     // The shapes in a sequence that stays come from a declaration that nothing enforces.
     if (node.is("SequenceAt") || node.is("ConcatFromSequence")) return true;
-    return check_of(node) == LoadCheck::kMisjudges || fused_.contains(&node);
+    return (check_of(node) == LoadCheck::kMisjudges && !is_harmless_concat(node)) ||
+           fused_.contains(&node);
+  }
+
+  /// Inference takes a Concat's extents from any part, which is wrong only where that part is
+  /// empty. That needs no shield if the original had those numbers too, and no node reads them.
+  bool is_harmless_concat(const Node& node) const {
+    if (!node.is("Concat") || node.is_made || measured_.contains(node.outputs[0])) return false;
+    const Shape joined = workspace_.facts[node.outputs[0]].shape.value_or(Shape{});
+    const Result<size_t> axis = resolve_axis(node.integer("axis").value_or(0), joined.size());
+    if (!axis) return false;
+    for (const Value* part : node.inputs) {
+      const Shape shape = workspace_.facts[part].shape.value_or(Shape{});
+      for (size_t i = 0; i < shape.size(); ++i) {
+        const bool is_new_number = part->follows_rewrite && shape[i].constant() && i != *axis;
+        if (shape[i] == 0 || (is_new_number && shape[i] != joined[i])) return false;
+      }
+    }
+    return true;
   }
 
   /// onnxruntime checks its own operators also in a subgraph that never runs.
@@ -199,6 +220,7 @@ class Shielder {
 
   Workspace& workspace_;
   Reach reach_;
+  Reach measured_;
   std::unordered_set<const Node*> fused_;
 };
 
