@@ -21,7 +21,7 @@ enum class Exit {
 void add_lower_commands(CLI::App& app, Exit& exit);
 void add_verify_command(CLI::App& app, Exit& exit);
 void add_kernel_command(CLI::App& app, Exit& exit);
-void add_targets_command(CLI::App& app);
+void add_targets_command(CLI::App& app, Exit& exit);
 
 /// Passes a whole number in decimal. CLI11 alone would read 010 as octal, nothing as 0, and too
 /// long a number as the largest one.

@@ -12,7 +12,7 @@ int main(int argc, char** argv) {
   add_lower_commands(app, exit);
   add_verify_command(app, exit);
   add_kernel_command(app, exit);
-  add_targets_command(app);
+  add_targets_command(app, exit);
   app.footer(
       "Examples:\n"
       "  cleave check model.onnx                 see what lowering would do\n"

@@ -59,6 +59,26 @@ def loop(results: str, scanned: str, scan: str) -> str:
                 more = Identity(on) b = Add(a, x) {scan} }}>"""
 
 
+def of_rank(rank: int) -> Probe:
+    shape = [2] * (rank - 1) + [X.size >> (rank - 1)]
+    order = [1, 0, *range(rank - 1, 1, -1)]
+    return Probe(
+        f"""shape = Constant <value = int64[{rank}] {{{str(shape)[1:-1]}}}> ()
+        high = Reshape(x, shape) turned = Transpose <perm = {order}> (high) y0 = Neg(turned)""",
+        [-X.reshape(shape).transpose(order)],
+    )
+
+
+def branches(other: str, expected: Arrays) -> Probe:
+    return Probe(
+        f"""zero = Constant <value = int64 {{0}}> () is_on = Greater(given, zero)
+        t = If (is_on) <then_branch = on () => (float[2,64] a) {{ a = Neg(x) }},
+                        else_branch = off () => {other}> y0 = Add(t, t)""",
+        expected,
+        1,
+    )
+
+
 PROBES = {
     **{f"Split into {n}": split_into([1] * (n - 1) + [65 - n]) for n in COUNTS},
     **{f"Concat of {n}": concat_of(n) for n in COUNTS},
@@ -74,11 +94,29 @@ PROBES = {
         loop("y0, y1", ", float[2,64] c", "c = Neg(a)"), [3 * X, np.stack([-X, -2 * X])], 2
     ),
     "Loop": Probe(loop("y0", "", ""), [3 * X], 2),
-    "If": Probe(
-        """zero = Constant <value = int64 {0}> () is_on = Greater(given, zero)
-        y0 = If (is_on) <then_branch = on () => (float[2,64] a) { a = Neg(x) },
-                         else_branch = off () => (float[2,64] b) { b = Relu(x) }>""",
-        [-X],
-        1,
+    "If": branches("(float[2,64] b) { b = Relu(x) }", [-2 * X]),
+    "branch shapes": branches("(float[4,64] b) { b = Concat <axis = 0> (x, x) }", [-2 * X]),
+    "branch ranks": branches("(float b) { b = ReduceMax <keepdims = 0> (x) }", [-2 * X]),
+    "carried shapes": Probe(
+        """go = Constant <value = bool {1}> ()
+        y0 = Loop (given, go, x) <body = trip (int64 i, bool on, float[?,64] a)
+            => (bool more, float[?,64] b) { more = Identity(on) b = Concat <axis = 0> (a, x) }>""",
+        [np.tile(X, (3, 1))],
+        2,
     ),
+    "data shapes": Probe(
+        "zero = Constant <value = int64[1] {0}> () t = Slice(x, zero, given) y0 = Add(t, t)",
+        [2 * X[:1]],
+        [1],
+    ),
+    "empty tensors": Probe(
+        """zero = Constant <value = int64[1] {0}> () none = Slice(x, zero, zero)
+        t = Neg(none) y0 = Concat <axis = 0> (t, x)""",
+        [X],
+    ),
+    "empty outputs": Probe(
+        "zero = Constant <value = int64[1] {0}> () y0 = Slice(x, zero, zero) y1 = Neg(x)",
+        [X[:0], -X],
+    ),
+    **{f"rank {rank}": of_rank(rank) for rank in (5, 6, 7)},
 }

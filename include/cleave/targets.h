@@ -1,13 +1,35 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 #include <span>
 #include <string_view>
 
+#include "cleave/element_type.h"
 #include "cleave/result.h"
 
 namespace cleave {
+
+/// The opsets, operators and element types that an engine has. Each list is of words with a space
+/// between them.
+struct Repertoire {
+  static constexpr int64_t kAnyOpset = std::numeric_limits<int64_t>::max();
+
+  int64_t lowest_opset = 1;
+  int64_t highest_opset = kAnyOpset;
+  /// Such as "Conv" or "com.microsoft.Gelu". Empty means all. `Target` speaks for If and Loop.
+  std::string_view operators{};
+  std::string_view types{};  ///< As `name_of` gives them. Empty means all.
+  /// What it lacks all the same: an operator ("Scan"), or one with a type of data ("Neg:int64"), an
+  /// attribute ("Pad:mode=edge"), or an operand that is computed from data ("Slice:input2").
+  std::string_view gaps{};
+
+  bool has_opset(int64_t opset) const { return lowest_opset <= opset && opset <= highest_opset; }
+  bool has_operator(std::string_view op) const;
+  bool has_type(ElementType type) const;
+  bool has_gap(std::string_view gap) const;
+};
 
 /// What an engine can run. The defaults are all that ONNX allows.
 struct Target {
@@ -28,6 +50,17 @@ struct Target {
   bool zero_trips = true;        ///< Whether a scan output is empty after no trips.
   bool empty_constants = true;   ///< One that goes into a Loop, or comes out of a subgraph.
   bool shape_arithmetic = true;  ///< If not, shapes and indices that are known become constants.
+
+  size_t max_rank = kNoLimit;
+  bool empty_tensors = true;
+  bool empty_outputs = true;     ///< An empty tensor among the results of a graph.
+  bool dynamic_split = true;     ///< A Split of an axis whose extent is not a constant.
+  bool data_shapes = true;       ///< A shape that the contents of a tensor decide.
+  bool branch_shapes = true;     ///< An If whose branches give different shapes.
+  bool branch_ranks = true;      ///< An If whose branches give different ranks.
+  bool carried_shapes = true;    ///< A Loop that changes the shape of what it carries.
+  bool folds_constants = false;  ///< Whether it first computes, on the host, all that is constant.
+  Repertoire repertoire{};
 };
 
 std::span<const Target> targets();

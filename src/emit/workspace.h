@@ -26,6 +26,9 @@ struct Tally {
   size_t costs = 0;     ///< Padding and copying that unrolling the enclosing loop might avoid.
 };
 
+/// What a value is computed from. Each includes those before it.
+enum class Dependence { kConstants, kShapes, kData };
+
 /// What all the passes over one model share.
 struct Workspace {
   Model& model;
@@ -44,6 +47,7 @@ struct Workspace {
   std::unordered_map<const Node*, LoadCheck> load_checks{};
   /// Why a node is still there although a pattern should have removed it.
   std::unordered_map<const Node*, Diagnostic> obstacles{};
+  std::unordered_map<const Value*, Dependence> dependences{};  ///< Those asked for so far.
   const Node* source = nullptr;  ///< The input's node being rewritten. New ones are named after it.
 };
 

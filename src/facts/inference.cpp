@@ -64,6 +64,11 @@ bool is_random(const Node& node) {
          (node.op == "Dropout" && node.input(2));
 }
 
+std::span<const size_t> shaping_inputs(const Node& node, int64_t opset) {
+  const Rule* rule = rules().find(node, opset);
+  return rule ? rule->shaping_inputs : std::span<const size_t>();
+}
+
 const Facts& Inference::operator[](const Value* value) {
   static const Facts kNothing;
   if (!value) return kNothing;

@@ -38,6 +38,9 @@ bool is_placeholder(const std::string& name);
 /// Whether two runs of the node on the same inputs can differ.
 bool is_random(const Node& node);
 
+/// The inputs whose contents, and not only whose shapes, decide the shapes of the node's outputs.
+std::span<const size_t> shaping_inputs(const Node& node, int64_t opset);
+
 /// How the shape inference that ONNX and onnxruntime run on loading a model treats a node that its
 /// kernel can run.
 enum class LoadCheck {

@@ -137,6 +137,8 @@ struct Node {
 
   bool is_standard() const { return domain.empty() || domain == "ai.onnx"; }
   bool is(std::string_view standard_op) const { return op == standard_op && is_standard(); }
+  /// "Conv", or "com.microsoft.Gelu".
+  std::string qualified_op() const { return is_standard() ? op : domain + "." + op; }
   Value* input(size_t index) const { return index < inputs.size() ? inputs[index] : nullptr; }
   const Attribute* find(std::string_view attribute) const;
   std::optional<int64_t> integer(std::string_view attribute) const;

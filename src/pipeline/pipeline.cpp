@@ -60,9 +60,7 @@ bool run_passes(Workspace& workspace) {
 
 std::map<std::string, int64_t> count_operators(const Model& model) {
   std::map<std::string, int64_t> counts;
-  const auto count = [&](const Node& node) {
-    ++counts[node.is_standard() ? node.op : node.domain + "." + node.op];
-  };
+  const auto count = [&](const Node& node) { ++counts[node.qualified_op()]; };
   for_each_node(*model.graph, count);
   for (const Function& function : model.functions) for_each_node(*function.body, count);
   return counts;

@@ -47,7 +47,7 @@ def test_wide_nodes_become_trees():
             {"Split", "Slice"},
         ),
         (
-            "tract",
+            "coreml",
             "float[7] x, int64[3] sizes",
             "a, b, c = Split (x, sizes)",
             [3, 0, 4],
@@ -116,3 +116,121 @@ def test_known_shape_arithmetic_becomes_constants():
         shape = Shape (x) turned = Gather (shape, order) y = Reshape (x, turned) }""")
     assert ops_of(check(model, {"x": floats(2, 3)}, target="tvm").model) == ["Reshape"]
     assert cleave.lower(model).model == model
+
+
+def complaints(text, target, **options):
+    report = cleave.lower(parse(text, **options), target=target).report
+    return [(reason.code, reason.what.partition(" cannot ")[2]) for reason in report.remaining]
+
+
+BRANCHES = """main (float[2] x, bool c) => (float[?] y) {{
+    t = If (c) <then_branch = a () => (float[2] p) {{ p = Neg (x) }},
+                else_branch = b () => (q) {{ q = {} }}> y = Reshape (t, flat) }}"""
+BRANCHES = BRANCHES.replace("y) {{", "y) <int64[1] flat = {{-1}}> {{", 1)
+CARRIES = """main (float[2] x, int64 n) => (float[?] y) {{
+    y = Loop (n, "", x) <body = trip (int64 i, bool go, float[?] a) => (bool on, float[?] b) {{
+        on = Identity (go) b = {} (a, x) }}> }}"""
+SLICE = """main (float[n] x, {} given) => (float[?] y) <int64[1] zero = {{0}}> {{
+    end = {} (given) y = Slice (x, zero, end) }}"""
+
+
+@pytest.mark.parametrize(
+    ("target", "text", "expected"),
+    [
+        (
+            "tract",
+            """main (float[1, 1, 8, 8] x, float[1, 4] boxes, int64[1] at) => (float[?, ?, ?, ?] y) {
+                y = RoiAlign (x, boxes, at) }""",
+            [("target.operator", "run RoiAlign")],
+        ),
+        (
+            "tract",
+            "main (float[2] x) => (float[2] y) { y = custom.Twist (x) }",
+            [("target.operator", "run custom.Twist")],
+        ),
+        ("tensorrt", "main (float[2] x) => (float[2] y) { y = custom.Twist (x) }", []),
+        (
+            "tensorrt",
+            "main (float[2, 2] x) => (float y) { y = Det (x) }",
+            [("target.operator", "run Det")],
+        ),
+        (
+            "tract",
+            "main (bfloat16[2] x) => (bfloat16[2] y) { y = Neg (x) }",
+            [("target.type", "run tensors of bfloat16")],
+        ),
+        (
+            "tract",
+            "main (bool[2] p, bool[2] q) => (bool[2] y) { y = Equal (p, q) }",
+            [("target.form", "run Equal on bool")],
+        ),
+        (
+            "tensorrt",
+            """main (float[1, 1, 2, 2] x) => (float[?, ?, ?, ?] y) <float[4] by = {1, 1, 2, 2}> {
+                y = Resize <mode = "cubic"> (x, "", by) }""",
+            [("target.form", "run Resize with mode=cubic")],
+        ),
+        (
+            "tract",
+            SLICE.format("int64[1]", "Abs"),
+            [("target.form", "run Slice with an input 2 that is computed from data")],
+        ),
+        ("tract", SLICE.format("float[m]", "Shape"), []),
+        (
+            "coreml",
+            "main (float[1, 1, 1, 1, 1, 2] x) => (float[1, 1, 1, 1, 1, 2] y) { y = Neg (x) }",
+            [("target.rank", "run a tensor of rank 6")],
+        ),
+        ("coreml", "main (float[1, 1, 1, 1, 2] x) => (float[1, 1, 1, 1, 2] y) { y = Neg (x) }", []),
+        (
+            "coreml",
+            "main (float[n] x) => (float[?] a, float[?] b) { a, b = Split <num_outputs = 2> (x) }",
+            [("target.split", "run this Split")],
+        ),
+        (
+            "coreml",
+            """main (float[2] x) => (float[0] a, float[2] b) <int64[2] sizes = {0, 2}> {
+                a, b = Split (x, sizes) }""",
+            [("target.empty", "run a node with an empty tensor")],
+        ),
+        (
+            "tract",
+            BRANCHES.format("Concat <axis = 0> (x, x)"),
+            [("target.branch-shapes", "run this If")],
+        ),
+        ("tract", BRANCHES.format("Abs (x)"), []),
+        ("tensorrt", BRANCHES.format("Concat <axis = 0> (x, x)"), []),
+        ("tensorrt", BRANCHES.format("Flatten (x)"), [("target.branch-shapes", "run this If")]),
+        (
+            "tensorrt",
+            CARRIES.format("Concat <axis = 0>"),
+            [("target.carried-shape", "run this Loop")],
+        ),
+        ("tensorrt", CARRIES.format("Add"), []),
+    ],
+)
+def test_the_last_check_names_what_the_target_lacks(target, text, expected):
+    assert complaints(text, target) == expected
+    assert complaints(text, "onnx") == []
+
+
+@pytest.mark.parametrize(("opset", "fits"), [(8, False), (9, True), (24, True), (25, False)])
+def test_the_opset_must_be_in_range(opset, fits):
+    found = complaints("main (float[2] x) => (float[2] y) { y = Neg (x) }", "tensorrt", opset=opset)
+    assert found == ([] if fits else [("target.opset", f"read opset {opset}")])
+
+
+def test_an_empty_piece_that_only_a_concat_reads_goes():
+    model = parse("""main (float[5] x) => (float[5] y) <int64[3] sizes = {2, 0, 3}> {
+        a, b, c = Split (x, sizes) y = Concat <axis = 0> (c, b, a) }""")
+    lowered = lower_fully(model, target="coreml").model
+    assert_runs(lowered, [({"x": floats(5)}, {"y": np.roll(floats(5), -2)})])
+    assert set(ops_of(lowered)) == {"Split", "Concat"}
+
+
+def test_what_an_engine_computes_ahead_is_not_held_against_it():
+    text = """main (float[2] x) => (float[2] y)
+        <float[1, 1, 1, 1, 1, 2] w = {{1, 2}}, int64[6] high = {{1, 1, 1, 1, 1, 2}},
+         int64[1] flat = {{2}}> {{ t = {} u = Reshape (t, flat) y = Add (x, u) }}"""
+    assert complaints(text.format("Sin (w)"), "coreml") == []
+    assert len(complaints(text.format("Reshape (x, high)"), "coreml")) == 2

@@ -2,7 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "passes/legalize/dependence.h"
 #include "passes/legalize/legalize.h"
+#include "passes/sequences/kept.h"
 
 namespace cleave::legalize {
 namespace {
@@ -30,7 +34,35 @@ std::optional<Limit> branch_limit(const Target& target) {
 }
 
 constexpr std::optional<Limit> (*kLimits[])(const Target&) = {
-    loop_limit, branch_limit, split_limit, concat_limit, zero_trips_limit, empty_constants_limit};
+    loop_limit,             //
+    branch_limit,           //
+    split_limit,            //
+    concat_limit,           //
+    zero_trips_limit,       //
+    empty_constants_limit,  //
+    empty_tensors_limit,    //
+    operator_limit,         //
+    type_limit,             //
+    data_shapes_limit,      //
+    gap_limit,              //
+    rank_limit,             //
+    dynamic_split_limit,    //
+    branch_shapes_limit,    //
+    carried_shapes_limit,   //
+};
+
+void check_opset(Workspace& workspace) {
+  const Repertoire& repertoire = workspace.target.repertoire;
+  if (workspace.opset == 0 || repertoire.has_opset(workspace.opset)) return;
+  const int64_t nearest =
+      std::clamp(workspace.opset, repertoire.lowest_opset, repertoire.highest_opset);
+  workspace.journal.add_remaining(
+      nullptr,
+      {"target.opset",
+       fmt::format("{} cannot read opset {}", workspace.target.name, workspace.opset),
+       fmt::format("it reads opsets {} to {}", repertoire.lowest_opset, repertoire.highest_opset),
+       fmt::format("export the model at opset {}", nearest)});
+}
 
 }  // namespace
 
@@ -41,11 +73,29 @@ Legality::Legality(const Target& target) {
 }
 
 const Limit* Legality::broken_limit(Workspace& workspace, const Node& node) const {
+  const Limit* first = nullptr;
   for (const Limit& limit : limits_) {
     if (!limit.op.empty() && !node.is(limit.op)) continue;
-    if (!limit.is_broken_by || limit.is_broken_by(workspace, node)) return &limit;
+    if (first && limit.rewrites.empty()) continue;
+    if (limit.is_broken_by && !limit.is_broken_by(workspace, node)) continue;
+    if (!limit.rewrites.empty()) return &limit;
+    first = &limit;
   }
-  return nullptr;
+  const bool is_folded = first && workspace.target.folds_constants &&
+                         dependence_of(workspace, node) == Dependence::kConstants;
+  return is_folded ? nullptr : first;
+}
+
+std::optional<Diagnostic> Legality::complaint(Workspace& workspace, const Node& node) const {
+  if (const auto known = workspace.obstacles.find(&node); known != workspace.obstacles.end()) {
+    return known->second;
+  }
+  const Limit* limit = broken_limit(workspace, node);
+  if (!limit) return std::nullopt;
+  Diagnostic reason = limit->complaint;
+  reason.what = fmt::format("{} cannot run {}", workspace.target.name,
+                            limit->describe ? limit->describe(workspace, node) : reason.what);
+  return reason;
 }
 
 bool meet_limits(Workspace& workspace) {
@@ -69,13 +119,12 @@ bool meet_limits(Workspace& workspace) {
 
 bool check_legality(Workspace& workspace) {
   const Legality legality(workspace.target);
+  check_opset(workspace);
   for_each_node(*workspace.model.graph, [&](const Node& node) {
-    if (const auto known = workspace.obstacles.find(&node); known != workspace.obstacles.end()) {
-      workspace.journal.add_remaining(&node, known->second);
-    } else if (const Limit* limit = legality.broken_limit(workspace, node)) {
-      Diagnostic complaint = limit->complaint;
-      complaint.what = fmt::format("{} cannot run {}", workspace.target.name, complaint.what);
-      workspace.journal.add_remaining(&node, std::move(complaint));
+    // The report already says why such a node's list stays.
+    if (sequences::is_sequence_op(node) && !workspace.obstacles.contains(&node)) return;
+    if (std::optional<Diagnostic> reason = legality.complaint(workspace, node)) {
+      workspace.journal.add_remaining(&node, *std::move(reason));
     }
   });
   return false;

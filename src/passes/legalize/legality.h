@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -20,14 +21,19 @@ struct Limit {
   std::vector<Edited (*)(Builder&, Node&)> rewrites;
   /// What to report if none does. `what` continues "the target cannot run".
   Diagnostic complaint;
+  /// If set, it gives the complaint's `what` for one node.
+  std::string (*describe)(Workspace&, const Node&) = nullptr;
 };
 
 class Legality {
  public:
   explicit Legality(const Target& target);
 
-  /// Null if the target runs the node.
+  /// Null if the target runs the node, though perhaps not those in its subgraphs. Of several
+  /// limits, one that has rewrites comes first.
   const Limit* broken_limit(Workspace& workspace, const Node& node) const;
+  /// Why the target cannot run the node, as the report says it; nothing if it can.
+  std::optional<Diagnostic> complaint(Workspace& workspace, const Node& node) const;
 
  private:
   std::vector<Limit> limits_;
@@ -38,5 +44,14 @@ std::optional<Limit> split_limit(const Target& target);
 std::optional<Limit> concat_limit(const Target& target);
 std::optional<Limit> zero_trips_limit(const Target& target);
 std::optional<Limit> empty_constants_limit(const Target& target);
+std::optional<Limit> operator_limit(const Target& target);
+std::optional<Limit> type_limit(const Target& target);
+std::optional<Limit> gap_limit(const Target& target);
+std::optional<Limit> rank_limit(const Target& target);
+std::optional<Limit> empty_tensors_limit(const Target& target);
+std::optional<Limit> dynamic_split_limit(const Target& target);
+std::optional<Limit> data_shapes_limit(const Target& target);
+std::optional<Limit> branch_shapes_limit(const Target& target);
+std::optional<Limit> carried_shapes_limit(const Target& target);
 
 }  // namespace cleave::legalize

@@ -1,0 +1,233 @@
+"""Small models, as text, for what exporters write and ONNX's node tests do not ask an engine.
+
+A body defines `y` from the inputs and constants below. Its key is the word of the survey that it
+decides: an operator, a type, or one form of an operator, as `Repertoire::gaps` spells it.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from onnx import TensorProto, helper
+
+
+def wave(*shape: int) -> NDArray[np.float32]:
+    return np.sin(np.arange(1, np.prod(shape) + 1, dtype=np.float32)).reshape(shape)
+
+
+INPUTS: dict[str, NDArray[Any]] = {
+    "x": wave(4, 6),
+    "image": wave(1, 4, 6, 6),
+    "signal": wave(1, 4, 6),
+    "grid": wave(1, 3, 3, 2),
+    "kernel": wave(4, 4, 3, 3),
+    "level": np.array(0.5, np.float32),
+    "small": np.arange(24, dtype=np.float32).reshape(4, 6) % 2 + 1,
+    "i": np.arange(24).reshape(4, 6) % 5 - 2,
+    "j": np.arange(24).reshape(4, 6) % 3 + 1,
+    "p": wave(4, 6) > 0,
+    "q": wave(4, 6) < 0.5,
+    "n": np.array([2]),
+    "count": np.array(3),
+    "pair": np.array([3, 1]),
+    "places": np.array([[3], [1]]),
+    "extents": np.array([4, 6]),
+    "margins": np.array([0, 1, 0, 2]),
+    "factors": np.array([1, 1, 2, 2], np.float32),
+}
+
+CONSTANTS: dict[str, NDArray[Any]] = {
+    "zero": np.array([0]),
+    "one": np.array([1]),
+    "three": np.array([3]),
+    "back": np.array([-1]),
+    "nought": np.array(0),
+    "six": np.array(6),
+    "unit": np.array(1),
+    "faint": np.array(1e-5, np.float32),
+    "step": np.array(1 / 64, np.float32),
+    "middle": np.array(128, np.uint8),
+    "half": np.array(0.5, np.float32),
+    "twice": np.array([2, 2]),
+    "rows": np.array([[3], [1]]),
+    "wider": np.array([2, 4, 6]),
+    "around": np.array([0, 0, 1, 1, 0, 0, 1, 1]),
+    "sides": np.array([0, 1, 0, 2]),
+    "doubled": np.array([1, 1, 2, 2], np.float32),
+    "weights": wave(4, 4, 3, 3),
+    "matrix": wave(6, 6),
+    "gain": wave(6),
+    "patch": wave(2, 6),
+    "regions": np.array([[0, 1, 1, 4, 4]], np.float32),
+    "inward": wave(2, 12, 6),
+    "onward": wave(2, 12, 3),
+    "off_on": np.array([0, 1], np.float32),
+    **{f"inward{gates}": wave(1, 3 * gates, 6) for gates in (1, 3, 4)},
+    **{f"onward{gates}": wave(1, 3 * gates, 3) for gates in (1, 3, 4)},
+    **{f"bias{gates}": wave(1, 6 * gates) for gates in (1, 3, 4)},
+    "state": wave(1, 4, 3),
+}
+
+# An engine may give up on a shape only when something reads the tensor.
+READ = "u = Concat <axis = 0> (t, t) y = Add(u, u)"
+# Only the shape of random numbers can be checked.
+IGNORED = "u = Mul(t, faint) y = Add(x, u)"
+QUANTIZED = (
+    "q1 = {0}QuantizeLinear(small, step, middle) d1 = {0}DequantizeLinear(q1, step, middle) "
+    "t = Transpose <perm = [1, 0]> (d1) "
+    "q2 = {0}QuantizeLinear(t, step, middle) y = {0}DequantizeLinear(q2, step, middle)"
+)
+
+OPERATORS = {
+    "Constant": "t = Constant <value = float[1] {2}> () y = Add(x, t)",
+    "ConstantOfShape": "s = Shape(x) t = ConstantOfShape <value = float[1] {2}> (s) y = Add(x, t)",
+    "Range": "r = Range(nought, six, unit) t = Cast <to = 1> (r) y = Add(x, t)",
+    "Shape": "s = Shape(x) t = Gather(s, one) u = Cast <to = 1> (t) y = Add(x, u)",
+    "Size": "s = Size(x) t = Cast <to = 1> (s) y = Add(x, t)",
+    "Identity": "s = Relu(x) t = Identity(s) y = Add(x, t)",
+    "Dropout": "s = Relu(x) t = Dropout(s) y = Add(x, t)",
+    "Cast": "t = Cast <to = 1> (i) y = Add(x, t)",
+    "CastLike": "t = CastLike(i, x) y = Add(x, t)",
+    "Resize": 'y = Resize <mode = "nearest", nearest_mode = "floor", '
+    'coordinate_transformation_mode = "asymmetric"> (image, "", doubled)',
+    "Conv": "y = Conv <kernel_shape = [3, 3], pads = [1, 1, 1, 1], strides = [1, 1], "
+    "dilations = [1, 1], group = 1> (image, weights)",
+    "Einsum": 'y = Einsum <equation = "ij,jk->ik"> (x, matrix)',
+    "Expand": "t = Expand(x, wider) y = Neg(t)",
+    "Pad": "y = Pad(image, around)",
+    "Gather": "y = Gather(x, twice)",
+    **{
+        op: f"y = {op} <kernel_shape = [2, 2], strides = [2, 2], pads = [0, 0, 0, 0]> (image)"
+        for op in ["MaxPool", "AveragePool"]
+    },
+    "RNN": 'y, h = RNN <hidden_size = 3> (signal, inward1, onward1, bias1, "", state)',
+    "GRU": "y, h = GRU <hidden_size = 3, linear_before_reset = 1> "
+    '(signal, inward3, onward3, bias3, "", state)',
+    "LSTM": 'y, h, c = LSTM <hidden_size = 3> (signal, inward4, onward4, bias4, "", state, state)',
+    "Attention": "t = Relu(image) y = Attention(image, t, image)",
+    "Less": "t = Less(x, half) y = Where(t, x, small)",
+    "Mod": "y = Mod(j, three)",
+    "LogSoftmax": "y = LogSoftmax <axis = -1> (x)",
+    "OneHot": "y = OneHot <axis = -1> (j, six, off_on)",
+    "GridSample": "y = GridSample <align_corners = 0> (image, grid)",
+    "GlobalLpPool": "y = GlobalLpPool(image)",
+    "MaxRoiPool": "y = MaxRoiPool <pooled_shape = [2, 2]> (image, regions)",
+    "NonZero": f"r = NonZero(p) t = Transpose <perm = [1, 0]> (r) {READ}",
+    "RandomNormal": f"t = RandomNormal <shape = [4, 6]> () {IGNORED}",
+    "RandomNormalLike": f"t = RandomNormalLike(x) {IGNORED}",
+    "RandomUniform": f"t = RandomUniform <shape = [4, 6]> () {IGNORED}",
+    "RandomUniformLike": f"t = RandomUniformLike(x) {IGNORED}",
+    "Bernoulli": f"s = Abs(x) t = Bernoulli(s) {IGNORED}",
+    "Multinomial": f"s = Multinomial <sample_size = 6> (x) t = Cast <to = 1> (s) {IGNORED}",
+    "Unique": f"r = Reshape(j, back) t = Unique(r) {READ}",
+    "DynamicQuantizeLinear": "t, s, z = DynamicQuantizeLinear(x) y = DequantizeLinear(t, s, z)",
+    **dict.fromkeys(["QuantizeLinear", "DequantizeLinear"], QUANTIZED.format("")),
+    "Optional": "o = Optional(x) t = OptionalGetElement(o) y = Neg(t)",
+    "com.microsoft.BiasGelu": "y = com.microsoft.BiasGelu(x, gain)",
+    "com.microsoft.FastGelu": "y = com.microsoft.FastGelu(x)",
+    "com.microsoft.FusedConv": 'y = com.microsoft.FusedConv <activation = "Relu"> (image, weights)',
+    "com.microsoft.FusedMatMul": "y = com.microsoft.FusedMatMul <transB = 1> (x, matrix)",
+    "com.microsoft.Gelu": "y = com.microsoft.Gelu(x)",
+    "com.microsoft.QuickGelu": "y = com.microsoft.QuickGelu(x)",
+    "com.microsoft.SkipLayerNormalization": "y = com.microsoft.SkipLayerNormalization"
+    "(signal, signal, gain, gain)",
+    **dict.fromkeys(
+        ["com.microsoft.QuantizeLinear", "com.microsoft.DequantizeLinear"],
+        QUANTIZED.format("com.microsoft."),
+    ),
+}
+
+BY_TYPE = {
+    **{
+        f"{op}:int64": f"y = {op}(i, j)"
+        for op in ["Add", "Sub", "Mul", "Div", "Mod", "Min", "Max", "Equal", "Less", "Greater"]
+    },
+    **{f"{op}:int64": f"y = {op}(i)" for op in ["Neg", "Abs", "ArgMax"]},
+    **{
+        f"Reduce{kind}:int64": f"y = Reduce{kind}(j, one)" for kind in ["Sum", "Max", "Min", "Prod"]
+    },
+    "Clip:int64": "y = Clip(i, nought, unit)",
+    "CumSum:int64": "y = CumSum(i, unit)",
+    "Where:int64": "y = Where(p, i, j)",
+    "Pad:int64": "y = Pad(i, sides)",
+    "ScatterND:int64": "t = Gather(j, twice) y = ScatterND(i, rows, t)",
+    "TopK:int64": "y, t = TopK(i, three)",
+    "Equal:bool": "y = Equal(p, q)",
+    **{
+        f"{op}:{kind}": f"y = {op} {rest.format(name)}"
+        for kind, name in {"int64": "i", "bool": "p"}.items()
+        for op, rest in {
+            "Concat": "<axis = 0> ({0}, {0})",
+            "Expand": "({}, wider)",
+            "Gather": "({}, twice)",
+            "Slice": "({}, one, three)",
+            "Tile": "({}, twice)",
+        }.items()
+    },
+}
+
+BY_OPERAND = {
+    "Clip:input1": "y = Clip(x, level)",
+    "Conv:input1": "y = Conv <kernel_shape = [3, 3]> (image, kernel)",
+    "Gather:input1": "y = Gather(x, pair)",
+    "GatherND:input1": "y = GatherND(x, places)",
+    "Pow:input1": "y = Pow(small, x)",
+    "ScatterND:input1": "y = ScatterND(x, places, patch)",
+    "ConstantOfShape:input0": f"t = ConstantOfShape <value = float[1] {{2}}> (extents) {READ}",
+    "Expand:input1": f"t = Expand(x, extents) {READ}",
+    "Pad:input1": f"t = Pad(x, margins) {READ}",
+    "Range:input1": f"t = Range(nought, count, unit) {READ}",
+    "Reshape:input1": f"t = Reshape(signal, extents) {READ}",
+    "Resize:input2": f't = Resize <mode = "linear"> (image, "", factors) {READ}',
+    "Slice:input1": f"t = Slice(x, n, three, one) {READ}",
+    "Slice:input2": f"t = Slice(x, zero, n, one) {READ}",
+    "Tile:input1": f"t = Tile(x, pair) {READ}",
+    "TopK:input1": f"t, r = TopK(x, n) {READ}",
+}
+
+BY_ATTRIBUTE = {
+    **{
+        f"Resize:mode={mode}": f'y = Resize <mode = "{mode}"> (image, "", doubled)'
+        for mode in ["linear", "cubic"]
+    },
+    **{
+        f"Pad:mode={mode}": f'y = Pad <mode = "{mode}"> (image, around)'
+        for mode in ["reflect", "edge"]
+    },
+    **{
+        f"{op}:ceil_mode=1": f"y = {op} <kernel_shape = [3, 3], strides = [2, 2], ceil_mode = 1> "
+        "(image)"
+        for op in ["MaxPool", "AveragePool"]
+    },
+    "GridSample:mode=nearest": 'y = GridSample <mode = "nearest"> (image, grid)',
+    "GridSample:padding_mode=border": 'y = GridSample <padding_mode = "border"> (image, grid)',
+    "LSTM:direction=bidirectional": 'y = LSTM <hidden_size = 3, direction = "bidirectional"> '
+    "(signal, inward, onward)",
+    "Mod:fmod=1": "y = Mod <fmod = 1> (x, small)",
+    "ScatterElements:reduction=add": 'y = ScatterElements <reduction = "add"> (x, j, small)',
+    "ScatterND:reduction=add": 'y = ScatterND <reduction = "add"> (x, rows, patch)',
+    "TopK:largest=0": "y, t = TopK <largest = 0> (x, three)",
+}
+
+GAPS = BY_TYPE | BY_OPERAND | BY_ATTRIBUTE
+
+
+def bodies_for_type(element: int) -> list[str]:
+    """An engine has a type if it can convert to and from it, or read weights of it."""
+    name = TensorProto.DataType.Name(element).lower()
+    if element == TensorProto.BOOL:
+        return ["t = Greater(x, half) y = Where(t, x, small)"]
+    # The inner Transpose keeps the Casts from being dropped.
+    round_trip = f"t = Cast <to = {element}> (small) u = Transpose <perm = [1, 0]> (t) "
+    return [
+        round_trip + "v = Cast <to = 1> (u) y = Neg(v)",
+        f"t = DequantizeLinear(ones_{name}, half) y = Add(x, t)",
+    ]
+
+
+TYPES = {
+    "string"
+    if number == TensorProto.STRING
+    else helper.tensor_dtype_to_np_dtype(number).name: number
+    for number in sorted(helper.get_all_tensor_dtypes())
+}

@@ -1,0 +1,94 @@
+// The operators, element types and forms of operators that the target lacks.
+#include <fmt/format.h>
+
+#include "passes/legalize/dependence.h"
+#include "passes/legalize/legality.h"
+
+namespace cleave::legalize {
+namespace {
+
+bool lacks_operator(Workspace& workspace, const Node& node) {
+  return !node.is("If") && !node.is("Loop") && !node.is("Constant") &&
+         !workspace.target.repertoire.has_operator(node.qualified_op());
+}
+
+std::optional<ElementType> lacking_type(Workspace& workspace, const Node& node) {
+  // A constant is no trouble until something reads it.
+  if (node.is("Constant")) return std::nullopt;
+  for (const std::vector<Value*>* values : {&node.inputs, &node.outputs}) {
+    for (const Value* value : *values) {
+      const ElementType type = workspace.facts[value].type;
+      if (type != ElementType::kUndefined && !workspace.target.repertoire.has_type(type)) {
+        return type;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+/// The words that follow the operator's name in a complaint, if the node falls into a gap.
+std::optional<std::string> lacking_form(Workspace& workspace, const Node& node) {
+  const Repertoire& repertoire = workspace.target.repertoire;
+  const std::string prefix = node.qualified_op() + ":";
+  if (repertoire.gaps.find(prefix) == std::string_view::npos) return std::nullopt;
+  const auto lacks = [&](std::string_view form) {
+    return repertoire.has_gap(prefix + std::string(form));
+  };
+  const std::string_view type = name_of(workspace.facts[node.input(node.is("Where") ? 1 : 0)].type);
+  if (lacks(type)) return fmt::format("on {}", type);
+  for (const Attribute* attribute : node.attributes) {
+    const std::string setting = attribute->kind == Attribute::Kind::kInt
+                                    ? fmt::format("{}={}", attribute->name, attribute->integer)
+                                    : fmt::format("{}={}", attribute->name, attribute->text);
+    if (lacks(setting)) return "with " + setting;
+  }
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    if (lacks(fmt::format("input{}", i)) &&
+        dependence_of(workspace, node.inputs[i]) == Dependence::kData) {
+      return fmt::format("with an input {} that is computed from data", i);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Limit> operator_limit(const Target& target) {
+  if (target.repertoire.operators.empty() && target.repertoire.gaps.empty()) return std::nullopt;
+  return Limit{"",
+               lacks_operator,
+               {},
+               {"target.operator", "", "the operator is not among those that it is known to run",
+                "export the model with other operators in its place"},
+               [](Workspace&, const Node& node) { return node.qualified_op(); }};
+}
+
+std::optional<Limit> type_limit(const Target& target) {
+  if (target.repertoire.types.empty()) return std::nullopt;
+  return Limit{"",
+               [](Workspace& workspace, const Node& node) {
+                 return lacking_type(workspace, node).has_value();
+               },
+               {},
+               {"target.type", "", "it does not have this element type",
+                "export the model with another type"},
+               [](Workspace& workspace, const Node& node) {
+                 return fmt::format("tensors of {}", name_of(*lacking_type(workspace, node)));
+               }};
+}
+
+std::optional<Limit> gap_limit(const Target& target) {
+  if (target.repertoire.gaps.empty()) return std::nullopt;
+  return Limit{"",
+               [](Workspace& workspace, const Node& node) {
+                 return lacking_form(workspace, node).has_value();
+               },
+               {},
+               {"target.form", "", "it has the operator, but not in this form",
+                "export the model with another form of it"},
+               [](Workspace& workspace, const Node& node) {
+                 return fmt::format("{} {}", node.qualified_op(), *lacking_form(workspace, node));
+               }};
+}
+
+}  // namespace cleave::legalize
