@@ -1,5 +1,5 @@
 # The benchmarks and the engines. Each folder of bench/ gets its own packages, in build/envs.
-.PHONY: bench bench-kernel bench-rewriter exports compat test-compat
+.PHONY: bench bench-kernel bench-rewriter exports compat survey test-compat
 
 EXPORTS := build/exports
 CASES := $(EXPORTS)
@@ -7,12 +7,18 @@ python_of = build/envs/$(1)/bin/python
 SITE := -c 'import site; print(site.getsitepackages()[0])'
 
 # Behind its own packages, an environment sees those of .venv, and so the current build of Cleave.
-.PRECIOUS: build/envs/%/ready
+define make_environment
+$(BIN)/python -m venv --clear $(@D)
+$(@D)/bin/pip install --quiet --no-compile -r $<
+$(BIN)/python $(SITE) > $$($(@D)/bin/python $(SITE))/development.pth
+touch $@
+endef
+
+.PRECIOUS: build/envs/%/ready build/envs/compat-%/ready
 build/envs/%/ready: bench/%/requirements.txt | .venv/ready
-	$(BIN)/python -m venv --clear $(@D)
-	$(@D)/bin/pip install --quiet --no-compile -r $<
-	$(BIN)/python $(SITE) > $$($(call python_of,$*) $(SITE))/development.pth
-	touch $@
+	$(make_environment)
+build/envs/compat-%/ready: bench/compat/requirements-%.txt | .venv/ready
+	$(make_environment)
 
 bench: bench-kernel bench-rewriter
 
@@ -40,12 +46,30 @@ $(EXPORTS)/ready: $(wildcard bench/exports/*.py) build/envs/exports/ready
 	$(call python_of,exports) -m bench.exports $(@D)
 	touch $@
 
-ENGINES := build js/node_modules/ready build/envs/compat/ready
+# The engines of each environment. The tests use only the first, whose packages are small and free.
+engines_in.compat := webgpu tvm openvino tract
+engines_in.compat-large := opencv iree mnn qnn
+engines_in.compat-rknn := rknn
+ENGINES := $(engines_in.compat) $(engines_in.compat-large) $(engines_in.compat-rknn)
+chosen_in = $(filter $(ENGINES),$(engines_in.$(1)))
+ENVIRONMENTS := $(foreach env,compat compat-large compat-rknn,$(if $(call chosen_in,$(env)),$(env)))
+# Runs a module in each environment that holds one of the ENGINES.
+on_engines = $(foreach env,$(ENVIRONMENTS),$(call python_of,$(env)) -m $(1) \
+                 $(addprefix --engine ,$(call chosen_in,$(env))) &&) true
 
 # CASES names other folders of cases than the exports. Left empty, the engines' limits are probed.
-compat: $(ENGINES) $(if $(filter $(EXPORTS),$(CASES)),exports)
-	$(call python_of,compat) -m bench.compat $(CASES)
+compat: build js/node_modules/ready $(ENVIRONMENTS:%=build/envs/%/ready) \
+        $(if $(filter $(EXPORTS),$(CASES)),exports)
+	$(call on_engines,bench.compat $(CASES))
+
+# Writes src/passes/legalize/repertoires again. Outcomes are kept beside the samples.
+survey: build/survey/samples.pickle $(ENVIRONMENTS:%=build/envs/%/ready)
+	$(call on_engines,bench.compat.survey $<)
+
+build/survey/samples.pickle: bench/compat/samples.py bench/compat/forms.py .venv/ready
+	mkdir -p $(@D)
+	$(BIN)/python -m bench.compat.samples $@
 
 test: test-compat
-test-compat: $(ENGINES)
+test-compat: build js/node_modules/ready build/envs/compat/ready
 	$(call python_of,compat) -m pytest -q tests/compat/engines.py

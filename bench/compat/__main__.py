@@ -37,9 +37,9 @@ def main() -> None:
     parser.add_argument(
         "folders", nargs="*", type=Path, help="with none, probe the engines' limits"
     )
-    parser.add_argument("--engine", action="append", choices=list(ENGINES))
+    parser.add_argument("--engine", action="append", choices=list(ENGINES), required=True)
     arguments = parser.parse_args()
-    engines = arguments.engine or list(ENGINES)
+    engines = arguments.engine
     with tempfile.TemporaryDirectory() as scratch:
         if not arguments.folders:
             for engine in engines:

@@ -240,8 +240,6 @@ ENGINES: dict[str, Engine] = {
     "qnn": Isolated(run_qnn, "onnxruntime"),
     "rknn": Isolated(run_rknn, "rknn.api"),
 }
-SMALL_ENGINES = ["webgpu", "tvm", "openvino", "tract"]
-"""Those of requirements.txt, which the tests use."""
 
 
 def are_close(engine: str, got: NDArray[Any], want: NDArray[Any]) -> bool:

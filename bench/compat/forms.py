@@ -47,6 +47,8 @@ CONSTANTS: dict[str, NDArray[Any]] = {
     "faint": np.array(1e-5, np.float32),
     "step": np.array(1 / 64, np.float32),
     "middle": np.array(128, np.uint8),
+    "whole": np.array(1, np.float32),
+    "root": np.array(2**0.5, np.float32),
     "half": np.array(0.5, np.float32),
     "twice": np.array([2, 2]),
     "rows": np.array([[3], [1]]),
@@ -105,6 +107,7 @@ OPERATORS = {
     '(signal, inward3, onward3, bias3, "", state)',
     "LSTM": 'y, h, c = LSTM <hidden_size = 3> (signal, inward4, onward4, bias4, "", state, state)',
     "Attention": "t = Relu(image) y = Attention(image, t, image)",
+    "Erf": "s = Div(x, root) t = Erf(s) u = Add(t, whole) v = Mul(x, u) y = Mul(v, half)",
     "Less": "t = Less(x, half) y = Where(t, x, small)",
     "Mod": "y = Mod(j, three)",
     "LogSoftmax": "y = LogSoftmax <axis = -1> (x)",
@@ -209,7 +212,7 @@ BY_ATTRIBUTE = {
     "TopK:largest=0": "y, t = TopK <largest = 0> (x, three)",
 }
 
-GAPS = BY_TYPE | BY_OPERAND | BY_ATTRIBUTE
+GAPS = BY_TYPE | BY_OPERAND | BY_ATTRIBUTE | {"Erf:alone": "y = Erf(x)"}
 
 
 def bodies_for_type(element: int) -> list[str]:

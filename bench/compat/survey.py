@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from bench.compat.engines import Arrays, failure_of
+from bench.compat.engines import ENGINES, Arrays, failure_of
 
 REPERTOIRES = Path(__file__).parents[2] / "src/passes/legalize/repertoires"
 PACKAGES = {
@@ -91,10 +91,11 @@ def repertoire(examiner: Examiner, samples: dict[str, dict[str, list[Sample]]]) 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("samples", type=Path, help="what bench.compat.samples wrote")
-    parser.add_argument("--engine", action="append", choices=list(PACKAGES), required=True)
+    parser.add_argument("--engine", action="append", choices=list(ENGINES), required=True)
     arguments = parser.parse_args()
     samples = pickle.loads(arguments.samples.read_bytes())
-    for engine in arguments.engine:
+    # onnxruntime-web has no list, since it runs on the CPU what its WebGPU provider lacks.
+    for engine in filter(PACKAGES.__contains__, arguments.engine):
         text = repertoire(Examiner(engine, arguments.samples.parent), samples)
         (REPERTOIRES / f"{engine}.inc").write_text(text)
 

@@ -3,11 +3,15 @@
 import numpy as np
 import onnx
 import pytest
-from bench.compat.engines import ENGINES, failure_of
+from bench.compat import forms
+from bench.compat.engines import failure_of
 from bench.compat.probes import PROBES
+from bench.compat.samples import from_text
 
 import cleave
 from lower.harness import floats, interpret, parse
+
+ENGINES = ["webgpu", "tvm", "openvino", "tract"]
 
 
 @pytest.fixture
@@ -94,7 +98,19 @@ def test_a_list_built_by_a_loop(failure, engine):
         ("tvm", "Loop"),
         ("tract", "run-time sizes"),
         ("tract", "Loop"),
+        ("tract", "branch shapes"),
+        ("tvm", "branch shapes"),
+        ("openvino", "branch ranks"),
     ],
 )
 def test_the_limits_are_real(tmp_path, engine, probe):
     assert PROBES[probe].failure(engine, tmp_path)
+
+
+@pytest.mark.parametrize("form", forms.GAPS)
+def test_a_form_passes_for_tract_just_if_tract_runs_it(tmp_path, form):
+    (sample,) = from_text(forms.GAPS[form], [18])
+    lowered = cleave.lower(onnx.load_from_string(sample.model), target="tract")
+    onnx.save(lowered.model, tmp_path / "model.onnx")
+    failure = failure_of("tract", tmp_path / "model.onnx", [sample.feed], [sample.expected])
+    assert lowered.report.complete == (not failure), failure

@@ -26,6 +26,19 @@ std::optional<ElementType> lacking_type(Workspace& workspace, const Node& node) 
   return std::nullopt;
 }
 
+/// Whether the node is the Erf of x * (1 + Erf(x / sqrt(2))), which some engines only have as one.
+bool is_inside_gelu(const Node& erf) {
+  const auto only_reader = [](const Node* node) -> const Node* {
+    const Value* value = node && node->outputs.size() == 1 ? node->outputs[0] : nullptr;
+    return value && !value->is_output && value->readers.size() == 1 ? value->readers[0] : nullptr;
+  };
+  const Node* scale = erf.input(0) ? erf.input(0)->producer : nullptr;
+  const Node* sum = only_reader(&erf);
+  const Node* product = only_reader(sum);
+  return scale && (scale->is("Div") || scale->is("Mul")) && product && sum->is("Add") &&
+         product->is("Mul");
+}
+
 /// The words that follow the operator's name in a complaint, if the node falls into a gap.
 std::optional<std::string> lacking_form(Workspace& workspace, const Node& node) {
   const Repertoire& repertoire = workspace.target.repertoire;
@@ -36,6 +49,7 @@ std::optional<std::string> lacking_form(Workspace& workspace, const Node& node) 
   };
   const std::string_view type = name_of(workspace.facts[node.input(node.is("Where") ? 1 : 0)].type);
   if (lacks(type)) return fmt::format("on {}", type);
+  if (lacks("alone") && !is_inside_gelu(node)) return "outside a GELU";
   for (const Attribute* attribute : node.attributes) {
     const std::string setting = attribute->kind == Attribute::Kind::kInt
                                     ? fmt::format("{}={}", attribute->name, attribute->integer)
