@@ -33,6 +33,8 @@ bool is_filled(const Dims& dims, const Facts& part) {
          std::ranges::all_of(*part.shape, [&](Dim dim) { return dims.is_positive(dim); });
 }
 
+bool is_empty(const Facts* part) { return part->shape && std::ranges::count(*part->shape, 0) > 0; }
+
 /// The rank is that of a filled part. An empty part may have a higher one, never a lower.
 std::optional<size_t> joined_rank(Site& site, const Parts& parts, const Parts& filled) {
   for (const Facts* part : filled) {
@@ -71,12 +73,15 @@ Dim shared_extent(Site& site, const Parts& parts, const Parts& filled, size_t ax
     shared = site.dims.extent(site.shape_level, largest);
   }
   // Load-time inference takes a number from any part, and refuses two that differ.
+  const bool may_know_more = std::ranges::any_of(
+      extents, [&](Dim dim) { return !dim.constant() && site.dims.deciding_names(dim).empty(); });
   std::erase_if(extents, [](Dim dim) { return !dim.constant(); });
   if (extents.empty() || site.load_check == LoadCheck::kRejects) return *shared;
   if (std::ranges::count(extents, extents.front()) != std::ssize(extents)) {
     site.load_check = LoadCheck::kRejects;
   } else if (shared != extents.front()) {
-    site.load_check = LoadCheck::kMisjudges;
+    const bool may_clash = may_know_more && std::ranges::any_of(parts, is_empty);
+    site.load_check = may_clash ? LoadCheck::kRejects : LoadCheck::kMisjudges;
   }
   return *shared;
 }
@@ -88,6 +93,11 @@ void join(Site& site, const Parts& parts) {
   for (const Facts* part : parts) {
     if (site.out().type == kUndefined) site.out().type = part->type;
     if (is_filled(site.dims, *part)) filled.push_back(part);
+  }
+  // Load-time inference may know a shape that we do not, and hold it against an empty part.
+  const auto is_unknown = [](const Facts* part) { return !part->shape; };
+  if (std::ranges::any_of(parts, is_empty) && std::ranges::any_of(parts, is_unknown)) {
+    site.load_check = LoadCheck::kRejects;
   }
   const std::optional<size_t> rank = joined_rank(site, parts, filled);
   if (!rank) return;

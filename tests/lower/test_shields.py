@@ -71,6 +71,17 @@ def test_a_cache_is_shielded_only_if_its_shape_is_read(reader):
     assert ("NonZero" in ops_of(lowered.model)) == (reader == "Shape")
 
 
+@pytest.mark.parametrize("empty", ["[0,0]", "[0,0,0]"])
+def test_an_empty_part_beside_a_shape_that_only_onnxruntime_knows(empty):
+    model = parse(f"""g (float[3,2] x) => (float[?,?] y)
+        <int64 one = {{1}}, int64[3] picks = {{0, 1, 0}}, float{empty} e = {{}}> {{
+        y = Loop (one, "", x) <body = b (int64 i, bool go, float[] a) => (bool go, float[] c) {{
+            f = ai.onnx.ml.ArrayFeatureExtractor (a, picks) c = Concat <axis = 0> (f, e) }}> }}""")
+    model.opset_import.add(domain="ai.onnx.ml", version=1)
+    x = floats(3, 2)
+    assert_runs(cleave.lower(model, target="tract").model, [({"x": x}, {"y": x[:, [0, 1, 0]]})])
+
+
 def test_an_empty_part_beside_what_a_loop_carries():
     model = parse("""g (float[4,?] x, int64 m) => (int64 n, float[?,?] y) <float[0,0] e = {}> {
         last, h = Loop (m, "", x) <body = b (int64 i, bool go, float[] a)
