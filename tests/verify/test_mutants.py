@@ -16,10 +16,14 @@ CHUNKED = parse("""main (float[steps, 4] x) => (float[?, ?] y)
         left, right = Split <axis = 1> (scaled, halves) swapped = Concat <axis = 1> (right, left)
         more = SequenceInsert (done, swapped) }>
     y = ConcatFromSequence <axis = 0> (all) }""")
+JOINED = parse("""main (float[a, b, c] x) => (float[?, ?, ?] y) {
+    flipped = Neg (x) both = SequenceConstruct (x, flipped)
+    y = ConcatFromSequence <axis = 1> (both) }""")
 
 
 def test_mutants_are_caught():
     samples = [sample_of("chunked", CHUNKED, [{"x": floats(n, 4)} for n in (4, 11)])] * 2
+    samples.append(sample_of("joined", JOINED, [{"x": floats(2, 3, 4)}]))
     samples += map(random_sample, range(20))
     outcomes = [
         (sample.name, kind, is_caught(sample.verify(mutant)))

@@ -43,7 +43,7 @@ NEEDY = {
         """p = Conv <strides = [14, 14]> (x, w) f = Flatten (p) y = MatMul (f, table)""",
         "float[batch, 1, height, width] x",
         w=(1, 1, 14, 14),
-        table=(37 * 37, 1),
+        table=(17 * 17, 1),
     ),
     "sound": network(
         "y = Conv <strides = [160]> (x, w)", "float[batch, 1, samples] x", w=(1, 1, 400)
