@@ -59,7 +59,8 @@ def test_console(page, folder):
 
 @each_page("cpp")
 def test_cpp_is_quoted_from_programs_that_are_run(page):
-    programs = "".join("".join(path.read_text().split()) for path in ROOT.glob("examples/*/*.cpp"))
+    sources = [*ROOT.glob("examples/*/*.cpp"), *ROOT.glob("src/passes/*/*.*")]
+    programs = "".join("".join(path.read_text().split()) for path in sources)
     for block in blocks(page, "cpp"):
         assert "".join(block.split()) in programs
 
