@@ -73,7 +73,8 @@ def test_before_and_after(page):
 
 @each_page()
 def test_links(page):
-    for path, _, anchor in re.findall(r"\]\(([^)#]*)(#([^)]*))?\)", page.read_text()):
+    prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.DOTALL | re.MULTILINE)
+    for path, _, anchor in re.findall(r"\]\(([^)#]*)(#([^)]*))?\)", prose):
         target = page.parent / path if path else page
         assert target.exists()
         if anchor:
