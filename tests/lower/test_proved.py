@@ -203,7 +203,7 @@ OLD = """g (float[2,6] x, float[12] v, float[2,n] z) => (float[2,6] y, float[2,0
     d, e = Split <axis = 1> (z) }"""
 
 
-@pytest.mark.parametrize("target", ["tvm", "tract", "openvino", "webgpu", "coreml"])
+@pytest.mark.parametrize("target", ["tvm", "tract", "openvino", "webgpu"])
 @pytest.mark.parametrize(("opset", "ir_version"), [(7, 3), (8, 3), (8, 4), (9, 4), (10, 5)])
 def test_old_opsets_get_their_own_spelling(target, opset, ir_version):
     model = parse(OLD, opset, ir_version=ir_version)

@@ -120,6 +120,17 @@ def test_a_stale_name_on_an_output_does_not_reach_its_readers():
     assert_runs(lower_fully(model).model, [({"x": x, "z": z}, want)])
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_wrongly_inferred_shape_does_not_pick_a_buffer(order):
+    pool = f'h = MaxPool <auto_pad = "VALID", kernel_shape = [3], pads = [0, 2]> (x) {ROWS}'
+    other = "a = Abs (x) b = Sin (a) c = Mul (a, b) z = Sub (c, c)"
+    model = parse(f"""g (float[1,1,5] x) => (float[?,?,?] y, int64 n, float[?,?,?] z) {{
+        {" ".join([pool, other][::order])} }}""")
+    x = floats(1, 1, 5)
+    want = {"y": x[..., 2:], "n": np.array(1), "z": np.zeros_like(x)}
+    assert_runs(lower_fully(model).model, [({"x": x}, want)])
+
+
 def test_a_resized_axis_that_is_counted_from_the_back():
     model = parse("""g (float[4,1] x) => (int64 n) <int64[1] two = {2}> {
         h = Resize <axes = [-1], keep_aspect_ratio_policy = "not_larger"> (x, "", "", two)

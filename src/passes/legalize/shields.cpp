@@ -106,7 +106,8 @@ class Shielder {
   Edited shield(Builder& b, Node& node) const {
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       Value*& input = node.inputs[i];
-      if (may_stop_loading(node, i)) input = with_hidden_shape(b, input, input);
+      if (may_stop_loading(node, i) || (i == 0 && misleads_planner(b, node)))
+        input = with_hidden_shape(b, input, input);
     }
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       if (merges_wrongly(node, i)) hide_in_branches(b, node, i);
@@ -206,6 +207,13 @@ class Shielder {
       }
     }
     return true;
+  }
+
+  /// A wrong shape, even if no node sees it, can make onnxruntime pick a buffer of the wrong size.
+  /// So a node whose output is hidden has its input hidden too.
+  bool misleads_planner(Builder& b, const Node& node) const {
+    return check_of(node) == LoadCheck::kMisjudges && is_misjudged(node, 0) &&
+           can_hide(node.input(0)) && !stated_shape(b, node, node.outputs[0]);
   }
 
   /// onnxruntime checks its own operators also in a subgraph that never runs.
