@@ -32,5 +32,5 @@ function(cleave_test_link_order first second)
   add_test(NAME ${name} COMMAND ${name} ${PROJECT_SOURCE_DIR}/examples/recurrent.onnx)
 endfunction()
 
-cleave_test_link_order(cpu lower)
-cleave_test_link_order(lower cpu)
+cleave_test_link_order(cpu pipeline)
+cleave_test_link_order(pipeline cpu)
