@@ -30,6 +30,8 @@ void add_options(CLI::App& command, Arguments& arguments) {
                    "Replace list inputs and outputs with tensors");
   add_assignments(command, "--length", options.lengths, "The length of a list input or output");
   add_assignments(command, "--dim", options.dims, "Pin a symbolic dimension");
+  add_shapes(command, options.shapes);
+  add_values(command, options.values);
   command
       .add_option_function<std::string>(
           "--keepdims",
@@ -85,6 +87,7 @@ void add_lower_commands(CLI::App& app, Exit& exit) {
       "Examples:\n"
       "  cleave lower model.onnx -o lowered.onnx --verify\n"
       "  cleave lower model.onnx -o lowered.onnx --target tvm --dim batch=1 --dim seq=128\n"
+      "  cleave lower vad.onnx -o lowered.onnx --target static --shape x=1,576 --value sr=16000\n"
       "  cleave lower decoder.onnx -o lowered.onnx --flatten-io --length past=24");
   lower->callback([arguments, &exit] { exit = run(*arguments, true); });
 

@@ -49,7 +49,7 @@ std::optional<double> parse_real(std::string_view text) {
 
 template <typename T>
 InputValue as_value(const std::vector<T>& numbers, ElementType type) {
-  verification::Array array{type};
+  Array array{type};
   if (numbers.size() > 1) array.shape = {std::ssize(numbers)};
   array.bytes.assign(reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(T));
   return array;

@@ -61,6 +61,7 @@ void print_table(std::span<const Target> columns) {
   print_flag("empty outputs", &Target::empty_outputs);
   print_flag("shape arithmetic", &Target::shape_arithmetic);
   print_flag("data shapes", &Target::data_shapes);
+  print_flag("dynamic shapes", &Target::dynamic_shapes);
   fmt::print("\n");
   for (const Target& target : columns) {
     fmt::print("{:<10}{}{}\n", target.name, target.engine, target.is_tested ? "" : " (untested)");

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from bench.pages import fill, setting
-from bench.rewriter import costs, results
+from bench.rewriter import costs, results, static
 
 
 def main() -> None:
@@ -15,10 +15,16 @@ def main() -> None:
         "growth": lambda: costs.growth(Path(scratch)),
         "weights": lambda: costs.weights(Path(scratch)),
         "chain": lambda: costs.against_peers(Path(scratch)),
+        "static": lambda: static.against_onnxsim(
+            arguments.cases or [arguments.exports], Path(scratch)
+        ),
     }
     parser = argparse.ArgumentParser(prog="python -m bench.rewriter", description=__doc__)
     parser.add_argument("exports", type=Path, help="the folder that bench.exports wrote")
     parser.add_argument("--only", action="append", choices=list(parts))
+    parser.add_argument(
+        "--cases", action="append", type=Path, help="a folder of ONNX test cases to make static"
+    )
     arguments = parser.parse_args()
     page = Path("docs/performance.md")
     fill(page, {"rewriter": setting(("onnxruntime", *costs.PEERS))})

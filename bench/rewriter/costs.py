@@ -94,9 +94,9 @@ def growth(scratch: Path) -> str:
         paths = [scratch / "small.onnx", scratch / "large.onnx"]
         for path, size in zip(paths, (count, 10 * count), strict=True):
             onnx.save(make(size), path)
-        rounds = [
-            [cost_of(lowering(path, path.with_suffix(".out"))) for path in paths] for _ in range(5)
-        ]
+        options = models.OPTIONS.get(make, [])
+        commands = [[*lowering(path, path.with_suffix(".out")), *options] for path in paths]
+        rounds = [[cost_of(command) for command in commands] for _ in range(5)]
         small, large = (middle(list(costs)) for costs in zip(*rounds, strict=True))
         ratios = f"{large.seconds / small.seconds:.1f}x, {large.megabytes / small.megabytes:.1f}x"
         sizes = [path.with_suffix(".out").stat().st_size / 1024 for path in paths]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import onnx
 
 INPUTS = "float[4, 8] x, int64 n, bool c"
@@ -152,6 +153,50 @@ def weight_in_function(count: int) -> onnx.ModelProto:
     return on_tensor(count, branch("t#", "u# = local.apply (t^, n)", "u#", "t^"), function)
 
 
+# As PyTorch exports F.pad by a computed width, and a view of the result.
+PAD_AND_VIEW = """z# = Shape <end = 1> (t^) h# = Cast <to = 1> (z#) q# = Div (h#, h#)
+    w# = Cast <to = 7> (q#) l# = Concat <axis = 0> (none, none, w#, back) r# = Reshape (l#, pairs)
+    v# = Slice (r#, back, far, none, back) c# = Transpose (v#) f# = Reshape (c#, back)
+    p# = Pad (t^, f#) s# = Concat <axis = 0> (z#, back) t# = Reshape (p#, s#)"""
+
+
+def padded(count: int) -> onnx.ModelProto:
+    lists = {"none": "0", "back": "-1", "far": "-9", "pairs": "2, 2"}
+    nodes = [f"{name} = Constant <value_ints = [{text}]> ()" for name, text in lists.items()]
+    nodes += ["t0 = Identity (x)", *steps(count, PAD_AND_VIEW), f"y = Identity (t{count})"]
+    return parse(nodes, "float[rows, 8] x")
+
+
+ENCODER_LAYER = """lead# = Shape <end = 2> (t^) apart# = Concat <axis = 0> (lead#, heads)
+    n# = LayerNormalization (t^, norm#) qkv# = MatMul (n#, project#) r# = Reshape (qkv#, apart#)
+    h# = Transpose <perm = [0, 2, 1, 3]> (r#) q#, k#, v# = Split <axis = 1, num_outputs = 3> (h#)
+    kt# = Transpose <perm = [0, 1, 3, 2]> (k#) s# = MatMul (q#, kt#) p# = Softmax (s#)
+    a# = MatMul (p#, v#) b# = Transpose <perm = [0, 2, 1, 3]> (a#) whole# = Shape (t^)
+    c# = Reshape (b#, whole#) o# = MatMul (c#, mix#) u# = Add (t^, o#) e# = MatMul (u#, up#)
+    g# = Relu (e#) d# = MatMul (g#, down#) t# = Add (u#, d#)"""
+
+
+def encoder(layers: int, width: int) -> onnx.ModelProto:
+    """A transformer with random weights, whose views are computed from its input's shape."""
+    nodes = ["heads = Constant <value_ints = [-1, 64]> ()", "t0 = Identity (x)"]
+    nodes += [*steps(layers, ENCODER_LAYER), f"y = Identity (t{layers})"]
+    model = parse(nodes, f"float[batch, tokens, {width}] x")
+    model.graph.output[0].type.CopyFrom(model.graph.input[0].type)
+    shapes = {
+        "norm#": [width],
+        "project#": [width, 3 * width],
+        "mix#": [width, width],
+        "up#": [width, 4 * width],
+        "down#": [4 * width, width],
+    }
+    random = np.random.default_rng(0)
+    for pattern, shape in shapes.items():
+        for name in steps(layers, pattern):
+            weight = random.standard_normal(shape, np.float32) / 32
+            model.graph.initializer.append(onnx.numpy_helper.from_array(weight, name))
+    return model
+
+
 # What grows, the smaller of its two counts, and the model for a count.
 GROWING: list[tuple[str, int, Callable[[int], onnx.ModelProto]]] = [
     ("Splits in a chain, 8 nodes each", 1250, chain),
@@ -190,4 +235,9 @@ GROWING: list[tuple[str, int, Callable[[int], onnx.ModelProto]]] = [
     ("Ifs that call a function with a weight", 256, weight_in_function),
     ("Depth of nested Ifs", 3, nested_branches),
     ("Depth of nested Loops", 3, nested_loops),
+    ("Computed pads, 12 nodes each, made static", 1000, padded),
 ]
+# The options of the rows that take any, by their model.
+OPTIONS: dict[Callable[[int], onnx.ModelProto], list[str]] = {
+    padded: ["--target=static", "--dim=rows=4"]
+}

@@ -10,7 +10,10 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <variant>
+#include <vector>
 
+#include "cleave/array.h"
 #include "cleave/report.h"
 #include "cleave/result.h"
 
@@ -22,6 +25,10 @@ enum class Keepdims {
   kSpec,         ///< The axis is kept.
   kOnnxruntime,  ///< The axis is dropped.
 };
+
+/// A .npy file, or numbers of any type that the input's own type can hold. Numbers of rank 0 or 1
+/// take the input's shape.
+using InputValue = std::variant<std::filesystem::path, Array>;
 
 struct LowerOptions {
   std::string target = "onnx";               ///< A name from `targets()`.
@@ -35,6 +42,10 @@ struct LowerOptions {
   size_t held_bytes = 0;
   /// Called often while the model is read and lowered. Like a Progress, it may throw to stop.
   std::function<void()> heartbeat{};
+  /// Whole shapes by the name of their input, or of a flattened list's element: "images.0".
+  std::map<std::string, std::vector<int64_t>> shapes{};
+  /// Inputs that become constants, and leave the interface.
+  std::map<std::string, InputValue> values{};
 };
 
 /// Told how much of a long job is done. What it throws reaches the caller, and nothing is written.

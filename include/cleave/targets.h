@@ -50,6 +50,7 @@ struct Target {
   bool zero_trips = true;        ///< Whether a scan output is empty after no trips.
   bool empty_constants = true;   ///< One that goes into a Loop, or comes out of a subgraph.
   bool shape_arithmetic = true;  ///< If not, shapes and indices that are known become constants.
+  bool dynamic_shapes = true;    ///< If not, each shape must be a constant, and is declared.
 
   size_t max_rank = kNoLimit;
   bool empty_tensors = true;

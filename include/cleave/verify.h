@@ -14,10 +14,6 @@
 
 namespace cleave {
 
-/// A .npy file, or numbers of any type that the input's own type can hold. Numbers of rank 0 or 1
-/// take the input's shape.
-using InputValue = std::variant<std::filesystem::path, verification::Array>;
-
 struct VerifyOptions {
   /// .npz files and ONNX test-data folders. With none, and no `feeds`, inputs are searched for.
   std::vector<std::filesystem::path> inputs{};

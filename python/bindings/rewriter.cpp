@@ -5,6 +5,8 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
 
 #include "base/refusal.h"
 #include "cleave/convert.h"
@@ -79,6 +81,8 @@ NB_MODULE(_rewriter, module) {
       .def_rw("flatten_io", &LowerOptions::flatten_io)
       .def_rw("lengths", &LowerOptions::lengths)
       .def_rw("dims", &LowerOptions::dims)
+      .def_rw("shapes", &LowerOptions::shapes)
+      .def_rw("values", &LowerOptions::values)
       .def_rw("keepdims", &LowerOptions::keepdims)
       .def_rw("max_unroll", &LowerOptions::max_unroll)
       .def_rw("held_bytes", &LowerOptions::held_bytes);

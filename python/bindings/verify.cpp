@@ -19,7 +19,7 @@ namespace {
 
 namespace nb = nanobind;
 
-using verification::Array;
+using cleave::Array;
 using verification::Datum;
 
 /// An unknown name gives bare bytes, which take the type of the input that they fit.

@@ -9,7 +9,14 @@ from cleave import _rewriter
 from cleave._report import Report
 from cleave._source import FilePath, path_or_bytes
 from cleave._verdict import Verdict
-from cleave._verify import Inputs, VerifyOptions, native_verify_options, refuse_unknown
+from cleave._verify import (
+    Inputs,
+    PinnedOptions,
+    VerifyOptions,
+    native_verify_options,
+    refuse_unknown,
+    set_pins,
+)
 
 if TYPE_CHECKING:
     import onnx
@@ -23,13 +30,12 @@ HELD_BYTES = 2 << 30
 HELD_BYTES_BESIDE_OUTPUT = 256 << 20
 
 
-class Options(VerifyOptions, total=False):
+class Options(PinnedOptions, total=False):
     """The options of `cleave lower`."""
 
     target: str
     flatten_io: bool
     length: Mapping[str, int]
-    dim: Mapping[str, int]
     keepdims: Literal["spec", "onnxruntime"] | None
     max_unroll: int
     verify: bool
@@ -61,7 +67,7 @@ def native_options(options: Options) -> _rewriter.LowerOptions:
     native.target = options.get("target") or native.target
     native.flatten_io = bool(options.get("flatten_io"))
     native.lengths = dict(options.get("length") or {})
-    native.dims = dict(options.get("dim") or {})
+    set_pins(native, options)
     native.keepdims = _rewriter.Keepdims[keepdims or "by_producer"]
     native.max_unroll = options.get("max_unroll", native.max_unroll)
     return native

@@ -11,6 +11,8 @@ class LowerOptions:
     flatten_io: bool
     lengths: dict[str, int]
     dims: dict[str, int]
+    shapes: dict[str, list[int]]
+    values: dict[str, Path | Array]
     keepdims: Keepdims
     max_unroll: int
     held_bytes: int

@@ -30,8 +30,8 @@ class VerifyOptions(TypedDict, total=False):
     onnxruntime: FilePath
 
 
-class PinnedVerifyOptions(VerifyOptions, total=False):
-    """The options of `cleave verify`."""
+class PinnedOptions(VerifyOptions, total=False):
+    """The options of `cleave verify`, all of which `cleave lower` has too."""
 
     dim: Mapping[str, int]
     shape: Mapping[str, Sequence[int]]
@@ -59,6 +59,17 @@ def native_datum(value: object) -> _rewriter.Array | list[_rewriter.Array]:
     return native_array(value)
 
 
+def set_pins(
+    native: _rewriter.LowerOptions | _rewriter.VerifyOptions, options: PinnedOptions
+) -> None:
+    native.dims = dict(options.get("dim") or {})
+    native.shapes = {name: list(shape) for name, shape in (options.get("shape") or {}).items()}
+    native.values = {
+        name: Path(value) if isinstance(value, str | os.PathLike) else native_array(value)
+        for name, value in (options.get("value") or {}).items()
+    }
+
+
 def native_verify_options(inputs: Inputs | None, options: VerifyOptions) -> _rewriter.VerifyOptions:
     native = _rewriter.VerifyOptions()
     native.seed = options.get("seed", native.seed)
@@ -81,7 +92,7 @@ def verify(
     a: FilePath | bytes | onnx.ModelProto,
     b: FilePath | bytes | onnx.ModelProto,
     inputs: Inputs | None = None,
-    **options: Unpack[PinnedVerifyOptions],
+    **options: Unpack[PinnedOptions],
 ) -> Verdict:
     """Run both models in onnxruntime, in a child process, and compare their results.
 
@@ -89,12 +100,7 @@ def verify(
     none, inputs are searched for, within what `dim`, `shape` and `value` fix. A value is a number,
     an array or a .npy file.
     """
-    refuse_unknown(options, PinnedVerifyOptions)
+    refuse_unknown(options, PinnedOptions)
     native = native_verify_options(inputs, options)
-    native.dims = dict(options.get("dim") or {})
-    native.shapes = {name: list(shape) for name, shape in (options.get("shape") or {}).items()}
-    native.values = {
-        name: Path(value) if isinstance(value, str | os.PathLike) else native_array(value)
-        for name, value in (options.get("value") or {}).items()
-    }
+    set_pins(native, options)
     return Verdict.parse(*_rewriter.verify(path_or_bytes(a), path_or_bytes(b), native))

@@ -5,7 +5,18 @@
 #include <algorithm>
 #include <utility>
 
+#include "arrays/numbers.h"
+
 namespace cleave::emit {
+namespace {
+
+/// Whether a tensor is of our making, and cheap to compare and to copy.
+bool is_light(const StoredTensor& tensor) {
+  constexpr size_t kMostBytes = 1 << 16;
+  return tensor.encoded.empty() && tensor.strings.empty() && tensor.bytes.size() <= kMostBytes;
+}
+
+}  // namespace
 
 Builder::Builder(Workspace& workspace, Graph* graph)
     : workspace_(workspace), graph_(graph ? *graph : workspace.model.graphs.emplace_back()) {
@@ -127,34 +138,39 @@ const Builder::Origin* Builder::origin_of(Dim dim) const {
 Value* Builder::twin_of(const Node& node) const {
   if (node.outputs.size() != 1 || !is_made_constant(node.outputs[0])) return nullptr;
   const StoredTensor& tensor = *facts(node.outputs[0]).constant;
-  const auto found = constants_.find({tensor.type, tensor.dims, tensor.integers});
+  const auto found = constants_.find({tensor.type, tensor.dims, tensor.bytes});
   return found == constants_.end() ? nullptr : found->second;
 }
 
 void Builder::note_constant(const Node& node) {
   if (node.outputs.size() != 1 || !is_made_constant(node.outputs[0])) return;
   const StoredTensor& tensor = *facts(node.outputs[0]).constant;
-  constants_.try_emplace({tensor.type, tensor.dims, tensor.integers}, node.outputs[0]);
+  constants_.try_emplace({tensor.type, tensor.dims, tensor.bytes}, node.outputs[0]);
 }
 
 bool Builder::is_made_constant(const Value* value) const {
   const StoredTensor* tensor = facts(value).constant;
-  return tensor && tensor->encoded.empty() && value->producer && value->producer->is("Constant");
+  return tensor && is_light(*tensor) && value->producer && value->producer->is("Constant");
 }
 
 Value* Builder::localize(Value* value) {
   if (!value || value->graph == &graph_ || !is_made_constant(value)) return value;
   const StoredTensor& tensor = *facts(value).constant;
-  return constant(tensor.type, tensor.dims, tensor.integers);
+  return constant(Array{tensor.type, tensor.dims, tensor.bytes});
 }
 
 Value* Builder::constant(ElementType type, std::vector<int64_t> dims,
                          std::vector<int64_t> contents) {
-  if (std::ranges::count(contents, 0) == std::ssize(contents)) contents.clear();
-  Value*& value = constants_[{type, dims, contents}];
+  return constant(Array{type, std::move(dims), bytes_as(type, contents)});
+}
+
+Value* Builder::constant(Array contents) {
+  auto& [type, dims, bytes, strings] = contents;
+  if (bytes.find_first_not_of('\0') == std::string::npos) bytes.clear();
+  Value*& value = constants_[{type, dims, bytes}];
   if (value && type != ElementType::kUndefined) return value;
   return value = constant(workspace_.model.tensors.emplace_back(
-             StoredTensor{.type = type, .dims = std::move(dims), .integers = std::move(contents)}));
+             StoredTensor{.type = type, .dims = std::move(dims), .bytes = std::move(bytes)}));
 }
 
 Value* Builder::constant(const StoredTensor& tensor) {
@@ -180,7 +196,14 @@ Value* Builder::constant_before_opset_9(const StoredTensor& tensor) {
   if (tensor.type == kFloat16 || tensor.type == kFloat32 || tensor.type == kFloat64) return nullptr;
   Value* value = nullptr;
   if (tensor.encoded.empty()) {
-    Value* reals = constant(kFloat64, tensor.dims, tensor.integers);
+    std::vector<int64_t> integers;
+    if (!tensor.bytes.empty()) {
+      const Array contents{tensor.type, tensor.dims, tensor.bytes};
+      for (size_t i = 0, size = contents.size(); i < size; ++i) {
+        integers.push_back(static_cast<int64_t>(real_value(contents, i).value_or(0)));
+      }
+    }
+    Value* reals = constant(kFloat64, tensor.dims, integers);
     value = unshared_op("Cast", {reals}, {{"to", static_cast<int64_t>(tensor.type)}});
   } else if (workspace_.model.ir_version >= 4) {
     value = new_value("constant");
@@ -230,16 +253,22 @@ Value* Builder::unshared_op(std::string_view op, std::vector<Value*> inputs,
 }
 
 Value* Builder::fold(const Value* value) {
+  // As much as the longest list of extents takes. A Constant takes no more room as a tensor.
+  constexpr size_t kMostBytes = 2048;
   const Facts& known = facts(value);
-  std::optional<std::vector<int64_t>> contents =
-      known.contents ? workspace_.facts.integers(value) : std::nullopt;
-  const auto is_lost_in_float64 = [](int64_t number) { return number >> 53 != number >> 63; };
-  if (!contents ||
-      (opset() < since::kIntegerConstant && std::ranges::any_of(*contents, is_lost_in_float64))) {
+  if (known.evaluated) {
+    const bool is_stored = value->producer && value->producer->is("Constant");
+    if (target().shape_arithmetic || (known.evaluated->bytes.size() > kMostBytes && !is_stored)) {
+      return nullptr;
+    }
+  } else if (!is_static(known.contents)) {
     return nullptr;
   }
-  const std::vector<int64_t> dims(known.shape->size(), std::ssize(*contents));
-  return constant(known.type, dims, *std::move(contents));
+  if (opset() < since::kIntegerConstant && known.type != ElementType::kFloat32) {
+    const std::optional<std::vector<int64_t>> integers = facts().integers(value);
+    if (!integers || !std::ranges::all_of(*integers, is_exact_in_float64)) return nullptr;
+  }
+  return constant(*facts().array(value));
 }
 
 Value* Builder::add_output(Value* value) {

@@ -73,10 +73,13 @@ class Builder {
                      const std::vector<IntAttribute>& attributes = {});
   /// No contents means zeros, or empty strings. A model must not keep one of undefined type.
   Value* constant(ElementType type, std::vector<int64_t> dims, std::vector<int64_t> contents = {});
+  Value* constant(Array contents);
   /// One Constant node for the tensor, however often its graph is inlined here.
   Value* constant(const StoredTensor& tensor);
-  /// A constant with the value's contents, or null if they are not known.
+  /// A constant with the value's contents, or null if they are not known or would take much room.
   Value* fold(const Value* value);
+  /// Whether the value is a Constant of our making that is cheap to copy.
+  bool is_made_constant(const Value* value) const;
   /// Makes the value an output of this graph, through an Identity if it cannot be one itself.
   Value* add_output(Value* value);
 
@@ -103,7 +106,7 @@ class Builder {
  private:
   friend class Transaction;
 
-  using ConstantKey = std::tuple<ElementType, std::vector<int64_t>, std::vector<int64_t>>;
+  using ConstantKey = std::tuple<ElementType, std::vector<int64_t>, std::string>;
   using OpKey = std::tuple<std::string_view, std::vector<Value*>, std::vector<IntAttribute>>;
 
   void note_origins(Value* value);
@@ -111,7 +114,6 @@ class Builder {
   Value* constant_before_opset_9(const StoredTensor& tensor);
   /// Each graph has its own copy of our constants, so that engines see them as constant.
   Value* localize(Value* value);
-  bool is_made_constant(const Value* value) const;
 
   Workspace& workspace_;
   Builder* parent_ = nullptr;

@@ -242,10 +242,10 @@ Value* gather(Builder& b, Value* tensor, Operand indices, int64_t axis) {
 
 Value* unsqueeze(Builder& b, Value* tensor, int64_t axis) {
   const StoredTensor* constant = b.facts(tensor).constant;
-  if (constant && constant->encoded.empty() && axis >= 0 && axis <= std::ssize(constant->dims)) {
+  if (b.is_made_constant(tensor) && axis >= 0 && axis <= std::ssize(constant->dims)) {
     std::vector<int64_t> dims = constant->dims;
     dims.insert(dims.begin() + axis, 1);
-    return b.constant(constant->type, std::move(dims), constant->integers);
+    return b.constant(Array{constant->type, std::move(dims), constant->bytes});
   }
   return with_axis(b, "Unsqueeze", tensor, axis);
 }

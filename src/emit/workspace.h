@@ -41,6 +41,8 @@ struct Workspace {
   std::function<bool(const Node&)> is_legal{};
   bool is_pinned = false;  ///< Whether the inputs now declare more than they did.
 
+  const Graph* original = model.graph;  ///< The main graph as it came, with the pins.
+
   Journal journal{};
   Tally tally{};
   /// The nodes that a runtime may get wrong as it loads the model.

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "arrays/numbers.h"
+#include "base/checked.h"
+#include "facts/evaluation.h"
 #include "facts/rule.h"
 
 namespace cleave::facts {
@@ -27,11 +30,13 @@ const RuleTable& rules() {
   return table;
 }
 
+bool is_index_type(ElementType type) {
+  return type == ElementType::kInt64 || type == ElementType::kInt32 || type == ElementType::kBool;
+}
+
 /// How many elements a tensor has, if it is a scalar or list of a type whose contents we follow.
 std::optional<size_t> trackable_count(const Facts& facts) {
-  using enum ElementType;
-  if (facts.type != kInt64 && facts.type != kInt32 && facts.type != kBool) return std::nullopt;
-  if (!facts.shape || facts.shape->size() > 1) return std::nullopt;
+  if (!is_index_type(facts.type) || !facts.shape || facts.shape->size() > 1) return std::nullopt;
   const std::optional<int64_t> count = facts.shape->empty() ? 1 : facts.shape->front().constant();
   if (!count || static_cast<size_t>(*count) > kMostTracked) return std::nullopt;
   return static_cast<size_t>(*count);
@@ -43,8 +48,22 @@ bool survives_in(ElementType type, Dim dim) {
          (dim.constant() && dim.offset == static_cast<int32_t>(dim.offset));
 }
 
-bool is_static(const std::optional<Shape>& shape) {
-  return shape && std::ranges::all_of(*shape, [](Dim dim) { return dim.constant().has_value(); });
+bool has_contents(const Facts& facts) {
+  return facts.constant || facts.evaluated ||
+         (is_static(facts.contents) && facts.contents->size() == trackable_count(facts));
+}
+
+Extents extents_of(const Shape& shape) {
+  Extents extents(shape.size());
+  std::ranges::transform(shape, extents.begin(), &Dim::offset);
+  return extents;
+}
+
+/// Floats and quantized numbers are weights unless they are few. Indices come in larger tables.
+bool is_weight(const StoredTensor& tensor, int64_t most_indices) {
+  constexpr int64_t kMostNumbers = 64;
+  const bool is_table = is_index_type(tensor.type) || tensor.encoded.empty();
+  return checked_product(tensor.dims) > (is_table ? most_indices : kMostNumbers);
 }
 
 ElementType stored_element_type(const Value& value) {
@@ -53,6 +72,10 @@ ElementType stored_element_type(const Value& value) {
 }
 
 }  // namespace
+
+bool is_static(const std::optional<Shape>& shape) {
+  return shape && std::ranges::all_of(*shape, [](Dim dim) { return dim.constant().has_value(); });
+}
 
 bool is_placeholder(const std::string& name) {
   return name.empty() || name == "?" || name == "*" || name == "-1" || name == "None" ||
@@ -63,6 +86,8 @@ bool is_random(const Node& node) {
   return node.op.starts_with("Random") || node.op == "Bernoulli" || node.op == "Multinomial" ||
          (node.op == "Dropout" && node.input(2));
 }
+
+bool has_rule(const Node& node, int64_t opset) { return rules().find(node, opset) != nullptr; }
 
 std::span<const size_t> shaping_inputs(const Node& node, int64_t opset) {
   const Rule* rule = rules().find(node, opset);
@@ -120,9 +145,10 @@ Facts Inference::of_constant(const StoredTensor& tensor) {
   Facts facts{.type = tensor.type,
               .shape = Shape(tensor.dims.begin(), tensor.dims.end()),
               .constant = &tensor};
-  if (const std::optional<Numbers> numbers =
-          trackable_count(facts) ? reader_(tensor) : std::nullopt) {
-    facts.contents.emplace(numbers->integers.begin(), numbers->integers.end());
+  if (const std::optional<Array> contents =
+          trackable_count(facts) ? decoded(tensor) : std::nullopt) {
+    const std::vector<int64_t> listed = integers_of(*contents);
+    facts.contents.emplace(listed.begin(), listed.end());
   }
   return facts;
 }
@@ -154,6 +180,7 @@ Finding Inference::infer(const Node& node, int64_t opset, Level depth) {
   };
   try {
     rule->apply(site);
+    evaluate(site);
   } catch (Contradiction& found) {
     contradiction = std::move(found.what);
     forget_shapes();
@@ -170,17 +197,82 @@ Finding Inference::infer(const Node& node, int64_t opset, Level depth) {
   return {std::move(contradiction), site.load_check};
 }
 
+void Inference::evaluate(Site& site) try {
+  // Each node earns the work that a shape takes, so all of it is linear in the size of the model.
+  credit_ += 4 * static_cast<int64_t>(kHighestRank);
+  const Node& node = site.node;
+  const auto is_unknown = [&](const Value* input) { return input && !is_known(input); };
+  const auto operands = std::span(node.inputs)
+                            .first(node.op == "CastLike" ? std::min<size_t>(node.inputs.size(), 1)
+                                                         : node.inputs.size());
+  if (std::ranges::any_of(operands, is_unknown) || has_contents(site.out())) return;
+  const Evaluator* evaluator = find_evaluator(node);
+  if (!evaluator || site.load_check != LoadCheck::kAgrees) return;
+
+  // Work is paid for before it is done, and a debt only stops what is larger than a shape.
+  const auto most = std::clamp<int64_t>(credit_, kMostTracked, most_evaluated_);
+  const auto pay_for = [&](const Facts& facts) {
+    if (!is_static(facts.shape) || byte_width(facts.type) == 0) return false;
+    const Extents extents = extents_of(*facts.shape);
+    const int64_t count = checked_product(extents).value_or(most + 1);
+    if (count > most || std::ranges::any_of(extents, [](int64_t each) { return each < 0; }))
+      return false;
+    credit_ -= count;
+    return true;
+  };
+  Evaluation evaluation{site, {}, most};
+  for (const Value* input : operands) {
+    if (input && !pay_for((*this)[input])) return;
+    if (!evaluation.inputs.emplace_back(array(input)) && input) return;
+  }
+  for (size_t i = 0; !evaluator->finds_shape && i < site.outputs.size(); ++i) {
+    const Facts& facts = site.outputs[i];
+    if (!pay_for(facts)) return;
+    evaluation.outputs.push_back(Array::blank(facts.type, extents_of(*facts.shape)));
+  }
+  evaluator->apply(evaluation);
+  if (evaluator->finds_shape) pay_for(site.out());
+
+  for (size_t i = 0; i < evaluation.outputs.size(); ++i) {
+    Facts& facts = site.outputs[i];
+    if (trackable_count(facts)) {
+      const std::vector<int64_t> listed = integers_of(evaluation.outputs[i]);
+      facts.contents.emplace(listed.begin(), listed.end());
+    } else {
+      facts.evaluated = &arrays_.emplace_back(std::move(evaluation.outputs[i]));
+    }
+  }
+} catch (const Decline&) {  // NOLINT(bugprone-empty-catch): the facts of the rule stand.
+}
+
+bool Inference::is_known(const Value* value) { return has_contents((*this)[value]); }
+
+std::optional<Array> Inference::decoded(const StoredTensor& tensor) const {
+  std::optional<std::string> bytes = reader_(tensor);
+  if (!bytes) return std::nullopt;
+  return Array{tensor.type, tensor.dims, *std::move(bytes)};
+}
+
+std::optional<Array> Inference::array(const Value* value) {
+  const Facts& facts = (*this)[value];
+  if (facts.evaluated) return *facts.evaluated;
+  if (is_static(facts.contents)) {
+    return Array{facts.type, extents_of(*facts.shape),
+                 bytes_as(facts.type, extents_of(*facts.contents))};
+  }
+  if (!facts.constant || is_weight(*facts.constant, most_evaluated_)) return std::nullopt;
+  return decoded(*facts.constant);
+}
+
 std::optional<std::vector<int64_t>> Inference::integers(const Value* value) {
   const Facts& facts = (*this)[value];
   if (facts.contents) {
     if (!is_static(facts.contents)) return std::nullopt;
-    std::vector<int64_t> constants;
-    for (const Dim dim : *facts.contents) constants.push_back(dim.offset);
-    return constants;
+    return extents_of(*facts.contents);
   }
-  if (!facts.constant || facts.type == ElementType::kFloat32) return std::nullopt;
-  std::optional<Numbers> numbers = reader_(*facts.constant);
-  return numbers ? std::optional(std::move(numbers->integers)) : std::nullopt;
+  if (!is_index_type(facts.type)) return std::nullopt;
+  const std::optional<Array> contents = facts.constant ? decoded(*facts.constant) : array(value);
+  return contents ? std::optional(integers_of(*contents)) : std::nullopt;
 }
 
 std::optional<int64_t> Inference::integer(const Value* value) {
@@ -189,10 +281,11 @@ std::optional<int64_t> Inference::integer(const Value* value) {
 }
 
 std::optional<std::vector<float>> Inference::reals(const Value* value) {
-  const Facts& facts = (*this)[value];
-  if (facts.type != ElementType::kFloat32 || !facts.constant) return std::nullopt;
-  std::optional<Numbers> numbers = reader_(*facts.constant);
-  return numbers ? std::optional(std::move(numbers->reals)) : std::nullopt;
+  const std::optional<Array> contents = array(value);
+  if (!contents || contents->type != ElementType::kFloat32) return std::nullopt;
+  std::vector<float> numbers(contents->size());
+  contents->bytes.copy(reinterpret_cast<char*>(numbers.data()), contents->bytes.size());
+  return numbers;
 }
 
 Facts Inference::either(const Facts& a, const Facts& b, Level choice) {

@@ -59,16 +59,15 @@ struct StoredTensor {
   std::string_view encoded{};  ///< Empty for a tensor of our making.
   std::optional<ExternalData> external{};
   std::vector<const StoredTensor*>
-      sparse_parts{};               ///< Values and indices, if the tensor is sparse.
-  std::vector<int64_t> integers{};  ///< The contents of a tensor of our making; none means zeros.
+      sparse_parts{};  ///< Values and indices, if the tensor is sparse.
+  /// The contents of a tensor of our making, as in ONNX's raw_data. None means zeros.
+  std::string bytes{};
+  std::vector<std::string> strings{};  ///< The same for strings. None means empty ones.
 };
 
-/// The contents of a small tensor: `integers` for integer and bool types, `reals` for float32.
-struct Numbers {
-  std::vector<int64_t> integers;
-  std::vector<float> reals;
-};
-using TensorReader = std::function<std::optional<Numbers>(const StoredTensor&)>;
+/// A tensor's contents as in raw_data. Nothing for strings, types narrower than a byte, sparse
+/// tensors, and external ones that are out of reach.
+using TensorReader = std::function<std::optional<std::string>(const StoredTensor&)>;
 
 struct Attribute {
   /// Numbered as ONNX's AttributeProto.AttributeType.

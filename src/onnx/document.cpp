@@ -57,11 +57,11 @@ std::unique_ptr<const Document> Document::as_read() const {
   return std::unique_ptr<const Document>(new Document(image_, external_));
 }
 
-std::optional<Numbers> Document::read_numbers(const StoredTensor& tensor) const {
+std::optional<std::string> Document::read_numbers(const StoredTensor& tensor) const {
   if (!holds_numbers(tensor)) return std::nullopt;
   if (tensor.external) {
     if (external_->blobs().empty()) return std::nullopt;
-    return decode_numbers(tensor, read_external(tensor));
+    return read_external(tensor);
   }
   if (tensor.encoded.size() <= kLongestUnskipped) return decode_numbers(tensor);
   const std::string encoded = joined(Message::verbatim(tensor.encoded));

@@ -28,7 +28,7 @@ class Document {
   void mark_changed() { is_changed_ = true; }
 
   /// Of a tensor's `encoded` bytes, only the headers may be read directly.
-  std::optional<Numbers> read_numbers(const StoredTensor& tensor) const;
+  std::optional<std::string> read_numbers(const StoredTensor& tensor) const;
   /// The contents of an external tensor.
   std::string read_external(const StoredTensor& tensor) const;
 

@@ -80,6 +80,7 @@ void read_plain_field(const FieldReader& field, Attribute& attribute) {
     case attribute_field::kInts:
       field.append_integers(attribute.integers);
       break;
+    case attribute_field::kFloat:
     case attribute_field::kFloats:
       append_reals(attribute, field.fixed_width_bytes());
       break;

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <bit>
 #include <charconv>
-#include <cstring>
 
 #include "base/checked.h"
 #include "base/element_table.h"
@@ -83,40 +82,18 @@ ExternalData read_external(const StoredTensor& tensor,
   return external;
 }
 
-template <typename Stored, typename Number>
-void append_raw(std::vector<Number>& numbers, std::string_view bytes) {
-  for (size_t at = 0; at + sizeof(Stored) <= bytes.size(); at += sizeof(Stored)) {
-    Stored number{};
-    std::memcpy(&number, bytes.data() + at, sizeof number);
-    numbers.push_back(number);
-  }
-}
-
-void append_raw(Numbers& numbers, ElementType type, std::string_view bytes) {
-  if (type == ElementType::kFloat32) append_raw<float>(numbers.reals, bytes);
-  if (type == ElementType::kInt64) append_raw<int64_t>(numbers.integers, bytes);
-  if (type == ElementType::kInt32) append_raw<int32_t>(numbers.integers, bytes);
-  if (type == ElementType::kBool) append_raw<uint8_t>(numbers.integers, bytes);
-}
-
 Message write_made_tensor(const StoredTensor& tensor) {
   Message message;
   for (const int64_t dim : tensor.dims) message.add_integer(tensor_field::kDims, dim);
   message.add_integer(tensor_field::kType, static_cast<int64_t>(tensor.type));
   const auto count = static_cast<size_t>(*checked_product(tensor.dims));
   if (tensor.type == ElementType::kString) {
-    for (size_t i = 0; i < count; ++i) message.add_text(tensor_field::kStrings, "");
-    return message;
+    for (size_t i = 0; i < count; ++i) {
+      message.add_text(tensor_field::kStrings, tensor.strings.empty() ? "" : tensor.strings[i]);
+    }
+  } else {
+    message.add_text(tensor_field::kRaw, decode_numbers(tensor));
   }
-  const size_t width = byte_width(tensor.type);
-  std::string raw(count * width, '\0');
-  for (size_t i = 0; i < tensor.integers.size(); ++i) {
-    const int64_t bits = tensor.type == ElementType::kFloat64
-                             ? std::bit_cast<int64_t>(static_cast<double>(tensor.integers[i]))
-                             : tensor.integers[i];
-    std::memcpy(raw.data() + i * width, &bits, width);
-  }
-  message.add_text(tensor_field::kRaw, raw);
   return message;
 }
 
@@ -242,34 +219,33 @@ std::optional<int64_t> raw_size(const StoredTensor& tensor) {
 }
 
 bool holds_numbers(const StoredTensor& tensor) {
-  using enum ElementType;
-  return tensor.sparse_parts.empty() && (tensor.type == kInt64 || tensor.type == kInt32 ||
-                                         tensor.type == kBool || tensor.type == kFloat32);
+  return tensor.sparse_parts.empty() && byte_width(tensor.type) > 0;
 }
 
-Numbers decode_numbers(const StoredTensor& tensor, std::string_view external_bytes) {
-  Numbers numbers{tensor.integers, {}};
-  const int64_t count = *checked_product(tensor.dims);
-  const bool is_real = tensor.type == ElementType::kFloat32;
+std::string decode_numbers(const StoredTensor& tensor) {
+  const std::optional<int64_t> size = raw_size(tensor);
+  std::string bytes = tensor.bytes;
   if (tensor.encoded.empty()) {
-    is_real ? numbers.reals.resize(static_cast<size_t>(count))
-            : numbers.integers.resize(static_cast<size_t>(count));
-    return numbers;
+    bytes.resize(static_cast<size_t>(size.value_or(0)));
+    return bytes;
   }
-  append_raw(numbers, tensor.type, external_bytes);
-  for (FieldReader field(tensor.encoded); !tensor.external && field.next();) {
-    if (field.number() == tensor_field::kRaw || field.number() == tensor_field::kFloats) {
-      append_raw(numbers, tensor.type, field.fixed_width_bytes());
-    } else if (field.number() == tensor_field::kInt32s || field.number() == tensor_field::kInt64s) {
-      field.append_integers(numbers.integers);
+  std::vector<int64_t> varints;
+  for (FieldReader field(tensor.encoded); field.next();) {
+    using namespace tensor_field;
+    const uint32_t number = field.number();
+    if (number == kRaw || number == kFloats || number == kDoubles) {
+      bytes += field.fixed_width_bytes();
+    } else if (number == kInt32s || number == kInt64s || number == kUint64s) {
+      field.append_integers(varints);
     }
   }
-  check_length(tensor, is_real ? numbers.reals.size() : numbers.integers.size(), count, "values");
-  for (int64_t& integer : numbers.integers) {
-    if (tensor.type == ElementType::kBool) integer = integer != 0 ? 1 : 0;
-    if (tensor.type == ElementType::kInt32) integer = static_cast<int32_t>(integer);
+  const size_t width = std::min(byte_width(tensor.type), sizeof(int64_t));
+  for (int64_t varint : varints) {
+    if (tensor.type == ElementType::kBool) varint = varint != 0 ? 1 : 0;
+    bytes.append(reinterpret_cast<const char*>(&varint), width);
   }
-  return numbers;
+  check_length(tensor, bytes.size(), size, "bytes");
+  return bytes;
 }
 
 Message write_tensor(const StoredTensor& tensor, const std::string& name,

@@ -26,8 +26,8 @@ std::optional<int64_t> raw_size(const StoredTensor& tensor);
 /// Whether `decode_numbers` takes tensors of this type and kind.
 bool holds_numbers(const StoredTensor& tensor);
 
-/// Decodes the contents, which for an external tensor the caller brings.
-Numbers decode_numbers(const StoredTensor& tensor, std::string_view external_bytes = {});
+/// The contents of a tensor that is not external, as in raw_data.
+std::string decode_numbers(const StoredTensor& tensor);
 
 /// Where external tensors are to be found from the output.
 using Relocations = std::unordered_map<const StoredTensor*, ExternalData>;

@@ -37,10 +37,11 @@ bool walk_once(Workspace& workspace) {
 }
 
 constexpr Pass kPasses[] = {
-    specialize::pin_dims,          walk_once,
+    specialize::pin_inputs,        walk_once,
     control::share_weights,        legalize::meet_limits,
     legalize::settle_declarations, legalize::add_shields,
-    legalize::separate_namesakes,  legalize::check_legality,
+    legalize::separate_namesakes,  legalize::write_static_shapes,
+    legalize::check_legality,
 };
 
 /// Says whether any pass changed the model.
@@ -76,15 +77,26 @@ std::vector<Report::OperatorCount> differences(std::map<std::string, int64_t> be
   return changed;
 }
 
-void note_run_time_shapes(Report& report, const Target& target, const Graph& graph) {
+/// Says what could be fixed, for a target that may need it or that must have it.
+void report_open_sizes(Report& report, const Target& target, const std::string& pins) {
   const auto is_cut_at_run_time = [](const Report::Sequence& list) { return !list.advice.empty(); };
-  const std::set<std::string> names = specialize::symbolic_dims(graph);
-  if (!report.is_complete() || std::ranges::none_of(report.sequences, is_cut_at_run_time)) return;
-  report.notes.push_back(
-      {"note.run-time-shapes", "some lengths or cuts are computed at run time",
-       fmt::format("{} cannot follow every such computation", target.name),
-       names.empty() ? "if it refuses the model, export one whose shapes do not depend on its data"
-                     : "if it refuses the model, pass " + specialize::pin_options(names)});
+  if (!pins.empty() && !target.dynamic_shapes) {
+    report.remaining.insert(
+        report.remaining.begin(),
+        {"target.open-sizes", "some sizes of the inputs are not fixed",
+         fmt::format("{} needs each shape to be a constant", target.name), "pass " + pins});
+  } else if (target.shape_arithmetic) {
+    return;
+  } else if (!pins.empty()) {
+    report.notes.push_back({"note.run-time-shapes", "some sizes of the inputs are not fixed",
+                            fmt::format("{} cannot follow every computation on them", target.name),
+                            "if it refuses the model, pass " + pins});
+  } else if (report.is_complete() && std::ranges::any_of(report.sequences, is_cut_at_run_time)) {
+    report.notes.push_back(
+        {"note.run-time-shapes", "some lengths or cuts are computed at run time",
+         fmt::format("{} cannot follow every such computation", target.name),
+         "if it refuses the model, export one whose shapes do not depend on its data"});
+  }
 }
 
 /// A model of nothing but calls need not import the standard operators that its functions use.
@@ -106,9 +118,10 @@ Lowering run(Model& model, const TensorReader& reader, const LowerOptions& optio
   const bool is_too_old = opset > 0 && opset < since::kLowestSupported && target->name != "onnx";
   if (is_too_old) target = find_target("onnx");
 
-  Workspace workspace{model,   options,
-                      *target, Inference(reader),
-                      opset,   kSpareNodes + kNodesPerNode * model.nodes.size()};
+  Workspace workspace{
+      model,   options,
+      *target, Inference(reader, target->shape_arithmetic ? kMostForShapes : kMostForTables),
+      opset,   kSpareNodes + kNodesPerNode * model.nodes.size()};
   const legalize::Legality legality(*target);
   workspace.is_legal = [&](const Node& node) {
     return !workspace.obstacles.contains(&node) && !legality.broken_limit(workspace, node);
@@ -124,7 +137,7 @@ Lowering run(Model& model, const TensorReader& reader, const LowerOptions& optio
                      since::kLowestSupported),
          "raise it with onnx.version_converter, or export the model again"});
   }
-  if (!target->shape_arithmetic) note_run_time_shapes(outcome.report, *target, *original);
+  report_open_sizes(outcome.report, *target, specialize::missing_pins(*original, *model.graph));
   if (!outcome.is_changed) {
     model.graph = original;
     return outcome;

@@ -20,7 +20,8 @@ void Walk::copy_initializers(Builder& b, const Graph& graph) {
   for (const Initializer& initializer : graph.initializers) {
     const Value* original = initializer.value;
     Replacement& replacement = replacements_[original->id];
-    if (mode_ == GraphMode::kInline) {
+    // A pinned value is a tensor of our making, which only a Constant holds at every IR version.
+    if (mode_ == GraphMode::kInline || original->initializer->encoded.empty()) {
       replacement = b.constant(*original->initializer);
       continue;
     }
@@ -64,8 +65,9 @@ Node Walk::copy_without_inputs(const Node& node) const {
             .name_is_hint = mode_ == GraphMode::kInline,
             .attributes = node.attributes,
             .opaque = node.opaque};
-  // Code that was dead before is not ours to remove.
-  head.keep_if_unused = !head.name_is_hint && std::ranges::all_of(node.outputs, is_unused);
+  // Code that was dead before is not ours to remove, unless the target could stumble over it.
+  head.keep_if_unused = !head.name_is_hint && workspace_.target.dynamic_shapes &&
+                        std::ranges::all_of(node.outputs, is_unused);
   return head;
 }
 

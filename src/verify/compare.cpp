@@ -6,9 +6,9 @@
 #include <cmath>
 #include <optional>
 
+#include "arrays/numbers.h"
 #include "base/text.h"
 #include "verify/flat_lists.h"
-#include "verify/numbers.h"
 
 namespace cleave::verification {
 namespace {

@@ -14,6 +14,8 @@ Result<Converted> convert(const ModelSource& model, const ConvertOptions& option
   if (options.verification) {
     VerifyOptions pinned = *options.verification;
     pinned.dims.insert(options.lowering.dims.begin(), options.lowering.dims.end());
+    pinned.shapes.insert(options.lowering.shapes.begin(), options.lowering.shapes.end());
+    pinned.values.insert(options.lowering.values.begin(), options.lowering.values.end());
     Result<Verdict> verdict = verify(*lowered, pinned, options.verifying);
     if (!verdict) return verdict.error();
     converted.report.verdict = *std::move(verdict);

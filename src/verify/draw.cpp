@@ -7,9 +7,9 @@
 #include <cstring>
 #include <numeric>
 
+#include "arrays/numbers.h"
 #include "base/checked.h"
 #include "base/refusal.h"
-#include "verify/numbers.h"
 
 namespace cleave::verification {
 namespace {

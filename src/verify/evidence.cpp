@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "arrays/numbers.h"
 #include "report/printer.h"
-#include "verify/numbers.h"
 
 namespace cleave::verification {
 

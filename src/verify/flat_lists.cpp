@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "arrays/numbers.h"
 #include "base/checked.h"
-#include "verify/numbers.h"
 
 namespace cleave::verification {
 namespace {

@@ -7,9 +7,6 @@
 
 namespace cleave::verification {
 
-/// The list that a port of this name would be a part of.
-inline std::string list_name(const std::string& part) { return part.substr(0, part.rfind('.')); }
-
 /// The list's length, if the ports give each of its elements a name.
 std::optional<size_t> pinned_length(const std::vector<Port>& ports, const std::string& name);
 

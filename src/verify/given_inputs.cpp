@@ -5,16 +5,27 @@
 #include <algorithm>
 #include <set>
 
+#include "arrays/numbers.h"
 #include "base/checked.h"
 #include "base/refusal.h"
 #include "base/suggest.h"
 #include "verify/flat_lists.h"
 #include "verify/npz.h"
-#include "verify/numbers.h"
 #include "verify/test_data.h"
 
 namespace cleave::verification {
 namespace {
+
+/// Adds the pinned values that a set of inputs lacks, and refuses it if it contradicts a pin.
+void apply_pins(const Pins& pins, Values& given) {
+  for (const auto& [name, value] : pins.values) given.try_emplace(name, Datum::of(value));
+  for (const auto& [name, datum] : given) {
+    const bool is_list = datum.kind == Datum::Kind::kList;
+    for (size_t i = 0; i < datum.items.size(); ++i) {
+      pins.check(is_list ? fmt::format("{}.{}", name, i) : name, datum.items[i]);
+    }
+  }
+}
 
 namespace fs = std::filesystem;
 
@@ -60,7 +71,7 @@ Values match(Values stored, const Graph& graph, const Pins& pins) {
                    "give an .npz file with an array of that name, or a folder with input_0.pb, "
                    "input_1.pb, ..."});
   }
-  pins.apply(values);
+  apply_pins(pins, values);
   return values;
 }
 

@@ -2,7 +2,8 @@
 
 #include <vector>
 
-#include "verify/pins.h"
+#include "cleave/verify.h"
+#include "verify/values.h"
 
 namespace cleave::verification {
 

@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "verify/pins.h"
+#include "verify/formula.h"
+#include "verify/values.h"
 
 namespace cleave::verification {
 

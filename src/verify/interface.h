@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "verify/pins.h"
+#include "verify/values.h"
 
 namespace cleave::verification {
 

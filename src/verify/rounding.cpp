@@ -4,8 +4,8 @@
 #include <random>
 #include <utility>
 
+#include "arrays/numbers.h"
 #include "verify/editor.h"
-#include "verify/numbers.h"
 
 namespace cleave::verification {
 namespace {

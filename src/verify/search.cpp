@@ -4,8 +4,8 @@
 #include <chrono>
 #include <set>
 
+#include "arrays/numbers.h"
 #include "verify/draw.h"
-#include "verify/numbers.h"
 #include "verify/seeds.h"
 #include "verify/sizing.h"
 

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "arrays/numbers.h"
 #include "base/checked.h"
 #include "facts/inference.h"
 #include "verify/editor.h"
-#include "verify/numbers.h"
 
 namespace cleave::verification {
 namespace {

@@ -9,7 +9,8 @@
 #include <vector>
 
 #include "onnx/document.h"
-#include "verify/pins.h"
+#include "verify/formula.h"
+#include "verify/values.h"
 
 namespace cleave::verification {
 

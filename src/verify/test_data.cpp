@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "arrays/numbers.h"
 #include "base/checked.h"
 #include "base/refusal.h"
 #include "onnx/schema.h"

@@ -5,10 +5,9 @@
 
 #include <algorithm>
 
-#include "base/checked.h"
+#include "arrays/numbers.h"
 #include "base/text.h"
 #include "facts/inference.h"
-#include "verify/numbers.h"
 
 namespace cleave::verification {
 namespace {
@@ -33,27 +32,6 @@ std::string element_shapes(const Datum& list) {
 }
 
 }  // namespace
-
-Array Array::blank(ElementType type, std::vector<int64_t> shape) {
-  Array array{type, std::move(shape)};
-  array.bytes.resize(packed_size(type, array.size()));
-  if (type == ElementType::kString) array.strings.resize(array.size());
-  return array;
-}
-
-size_t Array::size() const { return static_cast<size_t>(*checked_product(shape)); }
-
-std::string_view Array::element(size_t index) const {
-  if (type == ElementType::kString) return strings[index];
-  return std::string_view(bytes).substr(index * byte_width(type), byte_width(type));
-}
-
-size_t packed_size(ElementType type, size_t count) {
-  using enum ElementType;
-  if (type == kUint4 || type == kInt4 || type == kFloat4E2M1) return (count + 1) / 2;
-  if (type == kUint2 || type == kInt2) return (count + 3) / 4;
-  return count * byte_width(type);
-}
 
 Datum Datum::of(Array tensor) {
   Datum datum{Kind::kTensor};
@@ -85,28 +63,6 @@ std::string describe(const Values& values) {
 
 std::string dimension_name(const std::string& input, size_t axis, const StoredDim& dim) {
   return facts::is_placeholder(dim.name) ? fmt::format("{}[{}]", input, axis) : dim.name;
-}
-
-std::vector<Port> feedable_inputs(const Model& model) {
-  return model.ir_version < 4 ? required_inputs(*model.graph) : model.graph->inputs;
-}
-
-const Port* find_port(const std::vector<Port>& ports, std::string_view name) {
-  const auto found =
-      std::ranges::find_if(ports, [&](const Port& port) { return port.value->name == name; });
-  return found == ports.end() ? nullptr : &*found;
-}
-
-std::vector<std::string> names_of(const std::vector<Port>& ports) {
-  std::vector<std::string> names(ports.size());
-  std::ranges::transform(ports, names.begin(), [](const Port& port) { return port.value->name; });
-  return names;
-}
-
-std::vector<Port> required_inputs(const Graph& graph) {
-  std::vector<Port> ports = graph.inputs;
-  std::erase_if(ports, [](const Port& port) { return port.value->initializer != nullptr; });
-  return ports;
 }
 
 }  // namespace cleave::verification

@@ -6,14 +6,14 @@
 #include <vector>
 
 #include "cleave/engine.h"
-#include "graph/model.h"
+#include "graph/inputs.h"
+#include "passes/specialize/pins.h"
 
 namespace cleave::verification {
 
 using namespace ir;
-
-/// How many bytes `count` elements take. Types narrower than a byte are packed.
-size_t packed_size(ElementType type, size_t count);
+using specialize::Extents;
+using specialize::Pins;
 
 /// Makes one set of inputs, the same each time. Sets are made again, not kept, as they may be
 /// large.
@@ -26,13 +26,5 @@ std::string describe(const Values& values);
 
 /// A dimension's own name, or else its place: "x[1]".
 std::string dimension_name(const std::string& input, size_t axis, const StoredDim& dim = {});
-
-/// The inputs that a caller can give. Before IR 4, those with a default are constants.
-std::vector<Port> feedable_inputs(const Model& model);
-/// The port of this name, or null.
-const Port* find_port(const std::vector<Port>& ports, std::string_view name);
-std::vector<std::string> names_of(const std::vector<Port>& ports);
-/// The inputs that have no default.
-std::vector<Port> required_inputs(const Graph& graph);
 
 }  // namespace cleave::verification

@@ -31,7 +31,7 @@ Verdict verify_documents(const Document& first, const Document& second,
     throw Refusal({"option.bad-number", "a tolerance is negative, or the timeout is not positive",
                    "nothing could pass", "correct --atol, --rtol or --timeout"});
   }
-  const Pins pins(options, feedable_inputs(first.model()));
+  const Pins pins(options.dims, options.shapes, options.values, feedable_inputs(first.model()));
   std::vector<Diagnostic> problems = compare_interfaces(first.model(), second.model(), pins);
   if (!problems.empty()) return {.problems = std::move(problems)};
   const InputSpace space(first.model(), second.model(), pins);

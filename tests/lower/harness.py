@@ -101,3 +101,23 @@ def shape_of(port):
         dim.dim_value if dim.HasField("dim_value") else dim.dim_param
         for dim in port.type.tensor_type.shape.dim
     ]
+
+
+def dynamic_parts(model):
+    """The control flow and calls of a model, and the values that have no constant shape in it."""
+    graph = model.graph
+    ports = [*graph.input, *graph.output, *graph.value_info]
+    fixed = {
+        port.name
+        for port in ports
+        if port.type.tensor_type.HasField("shape")
+        and all(isinstance(extent, int) and extent >= 0 for extent in shape_of(port))
+    }
+    # The Reshape after such a node states the shape that ONNX's inference would get wrong.
+    made = [n for n in graph.node if n.op_type == "Reshape" and n.output[0] in fixed]
+    fixed |= {node.input[0] for node in made if "/constant" in node.input[1]}
+    names = [port.name for port in ports] + [name for n in graph.node for name in n.output if name]
+    nested = {"If", "Loop", "Scan", *(function.name for function in model.functions)}
+    return [name for name in names if name not in fixed] + [
+        op for op in ops_of(model) if op in nested
+    ]

@@ -7,8 +7,14 @@ import pytest
 
 from lower.programs.generator import Generator
 from lower.programs.judge import Judge
+from lower.programs.options import made_static
 
 
 @pytest.mark.parametrize("seed", range(600))
 def test_program(seed):
     assert Judge(Generator(seed).program()).judge() == []
+
+
+@pytest.mark.parametrize("seed", range(300))
+def test_pinned_program(seed):
+    assert Judge(made_static(Generator(seed).program(), seed)).judge() == []

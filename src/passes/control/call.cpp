@@ -31,6 +31,8 @@ Outcome rewrite_call(Walk& walk, Builder& b, const Node& node) {
   // A graph that is passed as an attribute only has a meaning inside the function.
   bool must_inline = !node.subgraphs().empty() || std::ranges::any_of(node.inputs, is_compound);
   must_inline |= !b.target().repertoire.has_operator(node.qualified_op());
+  // A function's inner values cannot be given shapes, which differ from call to call.
+  must_inline |= !b.target().dynamic_shapes;
   // Only looking into a call shows whether it meets an engine's limits.
   if (!must_inline && !summary.has_work && b.target().name == "onnx") {
     double& inlined = walk.state<Memo>().nodes_inlined_for_facts;

@@ -49,6 +49,7 @@ constexpr std::optional<Limit> (*kLimits[])(const Target&) = {
     dynamic_split_limit,    //
     branch_shapes_limit,    //
     carried_shapes_limit,   //
+    static_shapes_limit,    //
 };
 
 void check_opset(Workspace& workspace) {
@@ -121,8 +122,10 @@ bool check_legality(Workspace& workspace) {
   const Legality legality(workspace.target);
   check_opset(workspace);
   for_each_node(*workspace.model.graph, [&](const Node& node) {
-    // The report already says why such a node's list stays.
-    if (sequences::is_sequence_op(node) && !workspace.obstacles.contains(&node)) return;
+    // The report already says why such a node's list stays, or where its trouble starts.
+    const Limit* limit = legality.broken_limit(workspace, node);
+    const bool is_told = !limit || limit->is_inherited || sequences::is_sequence_op(node);
+    if (is_told && !workspace.obstacles.contains(&node)) return;
     if (std::optional<Diagnostic> reason = legality.complaint(workspace, node)) {
       workspace.journal.add_remaining(&node, *std::move(reason));
     }

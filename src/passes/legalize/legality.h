@@ -23,6 +23,9 @@ struct Limit {
   Diagnostic complaint;
   /// If set, it gives the complaint's `what` for one node.
   std::string (*describe)(Workspace&, const Node&) = nullptr;
+  /// Whether nodes break it because earlier ones do. The report has only the obstacles where it
+  /// starts.
+  bool is_inherited = false;
 };
 
 class Legality {
@@ -40,6 +43,7 @@ class Legality {
 };
 
 // Each gives the limit if the target has it.
+std::optional<Limit> static_shapes_limit(const Target& target);
 std::optional<Limit> split_limit(const Target& target);
 std::optional<Limit> concat_limit(const Target& target);
 std::optional<Limit> zero_trips_limit(const Target& target);

@@ -20,6 +20,8 @@ bool settle_declarations(Workspace& workspace);
 bool add_shields(Workspace& workspace);
 /// A pass: keeps onnxruntime from sharing a buffer by the name of a dimension alone.
 bool separate_namesakes(Workspace& workspace);
+/// A pass: for a target without dynamic shapes, declares each shape, or says why it is no constant.
+bool write_static_shapes(Workspace& workspace);
 
 /// The last check, which changes nothing: reports each node that the target cannot run.
 bool check_legality(Workspace& workspace);

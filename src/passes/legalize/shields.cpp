@@ -32,7 +32,7 @@ Value* nothing_from(Builder& b, Value* source) {
 
 /// The same tensor, with a shape that is computed from the data of `source`, so no inference sees
 /// through.
-Value* with_hidden_shape(Builder& b, Value* tensor, Value* source) {
+Value* hiding_nodes(Builder& b, Value* tensor, Value* source) {
   Value* none = nothing_from(b, source);
   if (b.opset() >= since::kNonZero) {
     none = b.unshared_op("NonZero", {cast(b, none, ElementType::kInt64)});
@@ -48,6 +48,21 @@ Value* with_hidden_shape(Builder& b, Value* tensor, Value* source) {
       b.unshared_op("Tile", {tensor, b.unshared_op("Add", {zeros, list_constant(b, {1})})});
   return b.unshared_op("Reshape",
                        {copy, b.unshared_op("Add", {b.unshared_op("Shape", {copy}), zero})});
+}
+
+/// The same. Their shapes must not be declared later, even if the target needs that.
+Value* with_hidden_shape(Builder& b, Value* tensor, Value* source) {
+  const size_t first = b.graph().nodes.size();
+  Value* hidden = hiding_nodes(b, tensor, source);
+  if (b.target().dynamic_shapes) return hidden;
+  for (const Node* node : std::span(b.graph().nodes).subspan(first)) {
+    b.workspace().load_checks[node] = LoadCheck::kMisjudges;
+  }
+  b.workspace().obstacles[hidden->producer] = {
+      "target.dynamic-shape", "a shape at this node is not in the file",
+      "onnxruntime would infer another than its kernel takes or gives, so it is hidden",
+      "check the pinned sizes, and the node's inputs and attributes"};
+  return hidden;
 }
 
 /// Whether merging two shapes, as if both held, could fail or give a wrong number.

@@ -50,11 +50,20 @@ constexpr Repertoire kTensorrt{
         "ScatterND:reduction=min ScatterND:reduction=mul Squeeze:input1 TopK:sorted=0 "
         "Unsqueeze:input1"};
 
-// Only the gaps in structure. Its other operators change with each release and model format.
-constexpr Repertoire kCoreml{.gaps = "Optional OptionalGetElement OptionalHasElement Scan"};
+// Only the gaps in structure. Core ML's other operators change with each release and model format.
+constexpr Repertoire kPlainGraphs{.gaps = "Optional OptionalGetElement OptionalHasElement Scan"};
 
 constexpr Target kTargets[] = {
     {.name = "onnx", .engine = "any engine that runs all of ONNX but sequences"},
+    {.name = "static",
+     .engine = "any engine that wants fixed shapes and no control flow",
+     .runtime_sizes = false,
+     .scan_outputs = false,
+     .loops = false,
+     .branches = false,
+     .shape_arithmetic = false,
+     .dynamic_shapes = false,
+     .repertoire = kPlainGraphs},
     // WebGPU promises a shader only 8 storage buffers, and a node takes one for each tensor.
     {.name = "webgpu",
      .engine = "onnxruntime-web 1.31",
@@ -160,7 +169,7 @@ constexpr Target kTargets[] = {
      .empty_outputs = false,
      .dynamic_split = false,
      .folds_constants = true,
-     .repertoire = kCoreml},
+     .repertoire = kPlainGraphs},
 };
 
 bool has_word(std::string_view list, std::string_view word) {

@@ -9,6 +9,7 @@
 #include "passes/sequences/forms/convert.h"
 #include "passes/sequences/forms/packed.h"
 #include "passes/sequences/state.h"
+#include "passes/specialize/specialize.h"
 #include "rewrite/ports.h"
 
 namespace cleave::sequences {
@@ -119,7 +120,13 @@ std::optional<Replacement> State::take_in(Walk& walk, Ports& ports, const Port& 
   ListValue sequence;
   if (const std::optional<int64_t> length = given_length(walk, port)) {
     std::vector<Value*> items(*length);
-    for (int64_t i = 0; i < *length; ++i) items[i] = add_part(i, element_type(type, i));
+    const auto& shapes = walk.options().shapes;
+    for (int64_t i = 0; i < *length; ++i) {
+      const auto pin = shapes.find(fmt::format("{}.{}", port.value->name, i));
+      const StoredType part = element_type(type, i);
+      items[i] =
+          add_part(i, pin == shapes.end() ? part : specialize::with_shape(part, pin->second));
+    }
     sequence.list = slots_of(b, items, type.element);
   } else {
     const StoredDim rank = type.shape ? StoredDim{std::ssize(*type.shape)}

@@ -1,1 +1,1 @@
-cleave_add_library(specialize USES cleave::rewrite)
+cleave_add_library(specialize USES cleave::os cleave::rewrite)

@@ -13,6 +13,7 @@ import onnx
 import cleave
 from lower.programs.generator import Generator
 from lower.programs.judge import Judge
+from lower.programs.options import made_static
 from lower.programs.shrink import shrink
 
 SECONDS_FOR_A_SEED = 120
@@ -37,19 +38,27 @@ def digest(seed, program):
     return f"{seed} {hashlib.sha256(lowered).hexdigest()[:16]}", []
 
 
-def work(task, seeds, pipe):
+def plain(seed):
+    return Generator(seed).program()
+
+
+def static(seed):
+    return made_static(plain(seed), seed)
+
+
+def work(make, task, seeds, pipe):
     for seed in seeds:
         signal.alarm(SECONDS_FOR_A_SEED)
-        program = Generator(seed).program()
+        program = make(seed)
         pipe.send("generated")
         pipe.send(task(seed, program))
 
 
-def results_of(task, seeds):
+def results_of(make, task, seeds):
     """Works in a child process, and starts another after the seed that kills one."""
     while seeds:
         receiver, sender = multiprocessing.Pipe(duplex=False)
-        child = multiprocessing.Process(target=work, args=(task, seeds, sender), daemon=True)
+        child = multiprocessing.Process(target=work, args=(make, task, seeds, sender), daemon=True)
         child.start()
         sender.close()
         try:
@@ -76,8 +85,8 @@ def shapes_of(values):
     return {name: brief(value) for name, value in values.items()}
 
 
-def show(seed):
-    program = Generator(seed).program()
+def show(make, seed):
+    program = make(seed)
     if faults := Judge(program).judge():
         program = shrink(program, faults[0].kind)
     print(onnx.printer.to_text(program.model))
@@ -92,17 +101,19 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m lower.programs", description=__doc__)
     parser.add_argument("first", type=int, help="the first seed")
     parser.add_argument("count", type=int, nargs="?", default=1)
+    parser.add_argument("--static", action="store_true", help="pin each to one of its runs")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--show", action="store_true", help="print the models, shrunk if they fail")
     mode.add_argument("--digest", action="store_true", help="print a hash of each lowered model")
     arguments = parser.parse_args()
+    make = static if arguments.static else plain
     seeds = range(arguments.first, arguments.first + arguments.count)
     if arguments.show:
         for seed in seeds:
-            show(seed)
+            show(make, seed)
         return 0
     totals = Counter()
-    for line, counts in results_of(digest if arguments.digest else judge, seeds):
+    for line, counts in results_of(make, digest if arguments.digest else judge, seeds):
         totals.update(counts)
         if line:
             print(line, flush=True)

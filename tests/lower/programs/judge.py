@@ -13,7 +13,7 @@ from google.protobuf.empty_pb2 import Empty
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 import cleave
-from lower.harness import SEQUENCE_OPS, ops_of
+from lower.harness import SEQUENCE_OPS, dynamic_parts, ops_of
 from lower.programs.kernels import LEVELS, Level
 from lower.programs.metadata import stored_in, without_stored_shapes
 from lower.programs.options import obeys_pins, with_pins
@@ -66,6 +66,8 @@ class Judge:
         fields = [field.field_number for field in UnknownFieldSet(Empty.FromString(lowered.model))]
         if fields != sorted(fields):
             self.report("field-order", str(fields))
+        if options.get("target") == "static" and lowered.report.complete and dynamic_parts(model):
+            self.report("dynamic", " ".join(dynamic_parts(model)))
         if "target" not in options and not left:
             try:
                 if cleave.lower(lowered.model, flatten_io=True).model != lowered.model:
@@ -81,7 +83,8 @@ class Judge:
             self.report(f"load{suffix}", loaded.error, lambda: self.originals[level].error)
             return
         for index, run in enumerate(program.runs):
-            error, wrong = loaded.run(*run)
+            pinned = program.options.get("value", {})
+            error, wrong = loaded.run({k: v for k, v in run[0].items() if k not in pinned}, run[1])
             obeys = obeys_pins(program.model, program.options, run)
             if error and obeys:
                 self.report_run(f"fails{suffix}", error, level, index)

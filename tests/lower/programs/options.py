@@ -1,6 +1,10 @@
 """Random options for lowering, and what their pins ask of a run."""
 
 import copy
+from dataclasses import replace
+from random import Random
+
+import numpy as np
 
 from lower.programs.metadata import tensor_type_of
 
@@ -37,10 +41,31 @@ def draw_options(random, model, runs):
     return options
 
 
+def made_static(program, seed):
+    """The program with one run, pinned to all its shapes and to most of its small values."""
+    random = Random(seed)
+    inputs, outputs = random.choice(program.runs)
+    options = {"flatten_io": True, "keepdims": "spec", "shape": {}, "value": {}, "length": {}}
+    options["target"] = random.choice(["static"] * 4 + ["onnx"])
+    if program.model.opset_import[0].version < 11:
+        options["target"] = "static"
+    for name, value in inputs.items():
+        if isinstance(value, list):
+            options["length"][name] = len(value)
+            options["shape"] |= {f"{name}.{i}": item.shape for i, item in enumerate(value)}
+        elif value is not None:
+            options["shape"][name] = value.shape
+            if random.random() < (0.8 if value.ndim <= 1 else 0.2):
+                options["value"][name] = np.asarray(value)
+    return replace(program, runs=[(inputs, outputs)], options=options)
+
+
 def obeys_pins(model, options, run):
     """A run that does not may fail, but must not give other results."""
     dims, lengths = options.get("dim", {}), options.get("length", {})
     inputs, outputs = run
+    if "shape" in options:
+        return True  # They were taken from the only run.
     if any(len((inputs | outputs)[name]) != length for name, length in lengths.items()):
         return False
     for port in model.graph.input:
@@ -59,4 +84,10 @@ def with_pins(model, options):
         for dim in port.type.tensor_type.shape.dim:
             if dim.dim_param in options.get("dim", {}):
                 dim.dim_value = options["dim"][dim.dim_param]
+        for dim, extent in zip(
+            port.type.tensor_type.shape.dim,
+            options.get("shape", {}).get(port.name, ()),
+            strict=False,
+        ):
+            dim.dim_value = extent
     return model

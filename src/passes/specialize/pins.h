@@ -5,23 +5,25 @@
 #include <string>
 #include <vector>
 
-#include "cleave/verify.h"
-#include "verify/formula.h"
-#include "verify/values.h"
+#include "cleave/lower.h"
+#include "graph/inputs.h"
 
-namespace cleave::verification {
+namespace cleave::specialize {
+
+using namespace ir;
 
 using Extents = std::vector<int64_t>;
 
 /// What --dim, --shape and --value fix. A key is an input's name, or NAME.0 for a list's element.
 struct Pins {
   /// Refuses options that do not fit the model's inputs or each other.
-  Pins(const VerifyOptions& options, std::vector<Port> inputs);
+  Pins(std::map<std::string, int64_t> given_dims, std::map<std::string, Extents> given_shapes,
+       const std::map<std::string, InputValue>& given_values, std::vector<Port> inputs);
 
-  /// Adds the pinned values that a set of inputs lacks, and refuses it if it contradicts a pin.
-  void apply(Values& given) const;
+  /// Refuses a tensor for this key that contradicts a pin.
+  void check(const std::string& key, const Array& tensor) const;
 
-  Sizes dims;
+  std::map<std::string, int64_t> dims;
   std::map<std::string, Extents> shapes;  ///< Also those of the values.
   std::map<std::string, Array> values;
 
@@ -36,7 +38,4 @@ struct Pins {
   std::vector<Port> inputs_;
 };
 
-/// For "images.3", 3.
-std::optional<size_t> element_index(const std::string& key, const std::string& list);
-
-}  // namespace cleave::verification
+}  // namespace cleave::specialize

@@ -1,4 +1,4 @@
-#include "verify/numbers.h"
+#include "arrays/numbers.h"
 
 #include <fmt/format.h>
 
@@ -7,9 +7,8 @@
 #include <cstring>
 
 #include "base/element_table.h"
-#include "verify/values.h"
 
-namespace cleave::verification {
+namespace cleave {
 namespace {
 
 using enum ElementType;
@@ -34,6 +33,23 @@ double decode(FloatFormat format, uint64_t bits) {
 bool is_signed(ElementType type) { return info_of(type).encoding == Encoding::kSigned; }
 
 }  // namespace
+
+size_t packed_size(ElementType type, size_t count) {
+  if (type == kUint4 || type == kInt4 || type == kFloat4E2M1) return (count + 1) / 2;
+  if (type == kUint2 || type == kInt2) return (count + 3) / 4;
+  return count * byte_width(type);
+}
+
+std::string bytes_as(ElementType type, const std::vector<int64_t>& integers) {
+  if (type == kFloat64)
+    return std::string(bytes_of(std::vector<double>(integers.begin(), integers.end())));
+  const size_t width = std::min(byte_width(type), sizeof(int64_t));
+  std::string bytes;
+  bytes.reserve(integers.size() * width);
+  for (const int64_t& integer : integers)
+    bytes.append(reinterpret_cast<const char*>(&integer), width);
+  return bytes;
+}
 
 std::optional<FloatFormat> float_format(ElementType type) {
   if (type == kFloat16) return FloatFormat{5, 10};
@@ -121,4 +137,4 @@ bool adopt_type(Array& array, ElementType type) {
   return array.type == type;
 }
 
-}  // namespace cleave::verification
+}  // namespace cleave

@@ -6,10 +6,24 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include "cleave/engine.h"
+#include "cleave/array.h"
 
-namespace cleave::verification {
+namespace cleave {
+
+/// How many bytes `count` elements take. Types narrower than a byte are packed.
+size_t packed_size(ElementType type, size_t count);
+
+template <typename T>
+std::string_view bytes_of(const std::vector<T>& numbers) {
+  return {reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(T)};
+}
+
+/// The integers as elements of an integer or bool type that holds them, or of float64.
+std::string bytes_as(ElementType type, const std::vector<int64_t>& integers);
+
+constexpr bool is_exact_in_float64(int64_t number) { return number >> 53 == number >> 63; }
 
 /// A sign bit, then these. A complex element is two such numbers.
 struct FloatFormat {
@@ -38,4 +52,4 @@ bool set_real(Array& array, size_t index, long double value);
 /// Gives bare bytes the type, if they have its size. Whether the array now has the type.
 bool adopt_type(Array& array, ElementType type);
 
-}  // namespace cleave::verification
+}  // namespace cleave

@@ -1,20 +1,19 @@
-#include "verify/pins.h"
+#include "passes/specialize/pins.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <set>
 
+#include "arrays/npy.h"
+#include "arrays/numbers.h"
 #include "base/checked.h"
 #include "base/refusal.h"
 #include "base/suggest.h"
 #include "base/text.h"
-#include "verify/flat_lists.h"
-#include "verify/npz.h"
-#include "verify/numbers.h"
+#include "os/input_file.h"
 
-namespace cleave::verification {
+namespace cleave::specialize {
 namespace {
 
 [[noreturn]] void contradict(std::string what, std::string why) {
@@ -34,7 +33,9 @@ std::vector<StoredDim> dims_of(const Port& port) {
 Array load(const InputValue& value) {
   const auto* path = std::get_if<std::filesystem::path>(&value);
   if (!path) return std::get<Array>(value);
-  Result<Array> array = catch_refusal<Result<Array>>(*path, [&] { return read_npy(*path); });
+  Result<Array> array = catch_refusal<Result<Array>>(*path, [&] {
+    return decode_npy(path->filename().string(), os::InputFile(*path).read_all());
+  });
   if (!array) throw Refusal(array.error());
   return *std::move(array);
 }
@@ -57,28 +58,19 @@ Array converted(const std::string& name, Array numbers, ElementType type) {
 
 }  // namespace
 
-std::optional<size_t> element_index(const std::string& key, const std::string& list) {
-  if (key == list || list_name(key) != list) return std::nullopt;
-  uint16_t index = 0;
-  std::from_chars(key.data() + list.size() + 1, key.data() + key.size(), index);
-  return key == fmt::format("{}.{}", list, index) ? std::optional<size_t>(index) : std::nullopt;
-}
-
-Pins::Pins(const VerifyOptions& options, std::vector<Port> inputs)
-    : dims(options.dims), shapes(options.shapes), inputs_(std::move(inputs)) {
-  std::set<std::string> names;
-  for (const Port& port : inputs_) {
-    for (const StoredDim& dim : dims_of(port)) names.insert(dim.name);
-  }
-  names.erase("");
+Pins::Pins(std::map<std::string, int64_t> given_dims, std::map<std::string, Extents> given_shapes,
+           const std::map<std::string, InputValue>& given_values, std::vector<Port> inputs)
+    : dims(std::move(given_dims)), shapes(std::move(given_shapes)), inputs_(std::move(inputs)) {
+  const std::set<std::string> names = symbolic_dims(inputs_);
   for (const auto& [name, extent] : dims) {
     if (!names.contains(name)) {
       throw Refusal({"option.unknown-dim", fmt::format("no input has a dimension named '{}'", name),
-                     "--dim gives the size of one", suggest(name, names)});
+                     "--dim pins a symbolic dimension of the inputs", suggest(name, names)});
     }
     if (extent < 0) {
-      throw Refusal({"option.bad-dim", fmt::format("'{}' is given as {}", name, extent),
-                     "an extent is not negative", "give the real extent"});
+      throw Refusal({"option.bad-dim",
+                     fmt::format("the dimension '{}' is given as {}", name, extent),
+                     "an extent is not negative", "give the real extent, or leave the option out"});
     }
   }
   for (const auto& [key, shape] : shapes) {
@@ -88,10 +80,10 @@ Pins::Pins(const VerifyOptions& options, std::vector<Port> inputs)
     }
     check_shape(key, port_for(key, "--shape"), shape, true);
   }
-  for (const auto& [name, value] : options.values) {
+  for (const auto& [name, value] : given_values) {
     const Port& port = port_for(name, "--value");
     if (port.declaration->type.is_sequence) {
-      refuse_value(name, "is for a list", "a list is given with --inputs");
+      refuse_value(name, "is for a list", "only a tensor can be pinned to a value");
     }
     Array array = converted(name, load(value), port.declaration->type.element);
     array.shape = shape_for(name, port, array);
@@ -173,19 +165,11 @@ Extents Pins::shape_for(const std::string& name, const Port& port, const Array& 
   return shape;
 }
 
-void Pins::apply(Values& given) const {
-  for (const auto& [name, value] : values) given.try_emplace(name, Datum::of(value));
-  for (const auto& [name, datum] : given) {
-    for (size_t i = 0; i < datum.items.size(); ++i) {
-      const bool is_list = datum.kind == Datum::Kind::kList;
-      check_shape(is_list ? fmt::format("{}.{}", name, i) : name, *find_port(inputs_, name),
-                  datum.items[i].shape, false);
-    }
-    const auto value = values.find(name);
-    if (value != values.end() && datum != Datum::of(value->second)) {
-      contradict(fmt::format("'{}' is among the inputs", name), "--value gives it other numbers");
-    }
+void Pins::check(const std::string& key, const Array& tensor) const {
+  check_shape(key, port_for(key, "--inputs"), tensor.shape, false);
+  if (const auto value = values.find(key); value != values.end() && tensor != value->second) {
+    contradict(fmt::format("'{}' is among the inputs", key), "--value gives it other numbers");
   }
 }
 
-}  // namespace cleave::verification
+}  // namespace cleave::specialize

@@ -1,0 +1,85 @@
+"""--target static: what it declares, and what it says of the shapes that stay dynamic."""
+
+import numpy as np
+import pytest
+
+import cleave
+from lower.harness import (
+    assert_runs,
+    dynamic_parts,
+    floats,
+    lower_fully,
+    ops_of,
+    parse,
+    shape_of,
+)
+
+VIEW = """g (float[n, 6] x) => (float[n, ?, 2] y) <int64[2] rest = {-1, 2}> {
+    dead = NonZero (x)
+    v = local.view (x, rest)
+    y = Relu (v) }
+    <domain: "local", opset_import: ["": 18]> view (t, rest) => (r) {
+    rows = Shape <end = 1> (t) shape = Concat <axis = 0> (rows, rest) r = Reshape (t, shape) }"""
+
+
+def test_every_shape_is_in_the_file():
+    lowered = lower_fully(parse(VIEW), target="static", dim={"n": 4}).model
+    assert ops_of(lowered) == ["Reshape", "Relu"]
+    assert dynamic_parts(lowered) == []
+    assert {port.name: shape_of(port) for port in lowered.graph.value_info}["v"] == [4, 3, 2]
+    assert_runs(lowered, [({"x": floats(4, 6)}, {"y": floats(4, 3, 2)})])
+
+
+AFTER = "s = Shape (a) z = ConstantOfShape (s) c = Cast <to = 1> (a) y = Add (z, c)"
+
+
+def with_source(inputs, nodes):
+    return parse(f"g ({inputs}) => (y) <int64[1] zero = {{0}}> {{ {nodes} {AFTER} }}")
+
+
+@pytest.mark.parametrize(
+    ("inputs", "nodes", "node", "words"),
+    [
+        ("float[2, 8] x", "a = NonZero (x)", "NonZero(a)", "the data decide it"),
+        ("int64[8] x", "a = Unique (x)", "Unique(a)", "the data decide it"),
+        ("float[8] x, int64[1] n", "a = Slice (x, zero, n)", "Slice(a)", "--value n=X"),
+        (
+            "float n",
+            "r = Sqrt (n) k = Cast <to = 7> (r) l = Unsqueeze (k, zero) a = ConstantOfShape (l)",
+            "ConstantOfShape(a)",
+            "the data decide it",
+        ),
+        (
+            "float[9] x",
+            """n = Shape (x) f = Cast <to = 1> (n) r = Log (f) k = Cast <to = 7> (r)
+            a = Slice (x, zero, k)""",
+            "Slice(a)",
+            "depends on Log(r)",
+        ),
+        ("float[8] x", "a = custom.Thing (x)", "Thing(a)", "no shape rule for custom.Thing"),
+    ],
+)
+def test_a_dynamic_shape_is_reported_only_where_it_starts(inputs, nodes, node, words):
+    (only,) = cleave.lower(with_source(inputs, nodes), target="static").report.remaining
+    assert (only.code, only.node) == ("target.dynamic-shape", node)
+    assert words in f"{only.why} {only.how}"
+
+
+def test_the_advised_value_makes_it_static():
+    model = with_source("float[8] x, int64[1] n", "a = Slice (x, zero, n)")
+    lowered = cleave.lower(model, target="static", value={"n": 3})
+    assert lowered.report.complete
+    assert_runs(lowered.model, [({"x": floats(8)}, {"y": floats(3)})])
+
+
+def test_a_pinned_mask_decides_its_nonzero():
+    model = with_source("bool[2, 2] x", "a = NonZero (x)")
+    mask = np.array([[True, False], [True, True]])
+    lowered = cleave.lower(model, target="static", value={"x": mask})
+    assert lowered.report.complete
+    assert_runs(lowered.model, [({}, {"y": np.float32(np.nonzero(mask))})])
+
+
+def test_open_sizes_are_reported_once():
+    report = cleave.lower(with_source("float[n] x", "a = Neg (x)"), target="static").report
+    assert [each.code for each in report.remaining] == ["target.open-sizes"]
