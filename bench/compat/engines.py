@@ -20,7 +20,6 @@ from numpy.typing import NDArray
 
 Arrays = list[NDArray[Any]]
 """A model's inputs or outputs, in order."""
-SECONDS_ALLOWED = 120
 HALF_PRECISION = {"qnn", "rknn"}
 """These compute in float16, whatever the model's types."""
 os.environ |= {"RUST_BACKTRACE": "0", "ORT_DISABLE_TELEMETRY": "1", "OMP_NUM_THREADS": "1"}
@@ -184,6 +183,8 @@ Engine = Callable[[Path, Sequence[Arrays]], list[Arrays]]
 class Isolated:
     """Runs an engine in a child process, which is replaced after each failure."""
 
+    seconds_allowed = 120
+
     def __init__(self, engine: Engine, *modules: str) -> None:
         self.engine = engine
         self.modules = modules
@@ -216,7 +217,7 @@ class Isolated:
         self.child = self.child or self.start()
         self.pipe.send((path.resolve(), feeds))
         try:
-            is_done = self.pipe.poll(SECONDS_ALLOWED)
+            is_done = self.pipe.poll(self.seconds_allowed)
             outcome = self.pipe.recv() if is_done else EngineError("it hangs")
         except EOFError:
             outcome = EngineError("it crashes")

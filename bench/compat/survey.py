@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from bench.compat.engines import ENGINES, Arrays, failure_of
+from bench.compat.engines import ENGINES, Arrays, Isolated, failure_of
 
 REPERTOIRES = Path(__file__).parents[2] / "src/passes/legalize/repertoires"
 PACKAGES = {
@@ -93,6 +93,7 @@ def main() -> None:
     parser.add_argument("samples", type=Path, help="what bench.compat.samples wrote")
     parser.add_argument("--engine", action="append", choices=list(ENGINES), required=True)
     arguments = parser.parse_args()
+    Isolated.seconds_allowed = 30  # Some engines hang on what they lack.
     samples = pickle.loads(arguments.samples.read_bytes())
     # onnxruntime-web has no list, since it runs on the CPU what its WebGPU provider lacks.
     for engine in filter(PACKAGES.__contains__, arguments.engine):
