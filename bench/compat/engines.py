@@ -89,12 +89,14 @@ def run_mnn(path: Path, feeds: Sequence[Arrays]) -> list[Arrays]:
     import _tools  # The converter itself. Its Python wrapper reports each use to its makers.
     from MNN import expr, nn
 
-    def to_variable(value: NDArray[Any]) -> object:
-        narrow, kind = ("f4", expr.float) if value.dtype.kind == "f" else ("i4", expr.int)
-        return expr.const(value.astype(narrow).ravel(), list(value.shape), expr.NCHW, kind)
-
     def run(feed: Arrays) -> Arrays:
-        results = [expr.convert(v, expr.NCHW) for v in module.forward(list(map(to_variable, feed)))]
+        # A variable does not keep its array alive.
+        narrow = [value.astype("f4" if value.dtype.kind == "f" else "i4") for value in feed]
+        kinds = {"f": expr.float, "i": expr.int}
+        given = [
+            expr.const(v.ravel(), list(v.shape), expr.NCHW, kinds[v.dtype.kind]) for v in narrow
+        ]
+        results = [expr.convert(value, expr.NCHW) for value in module.forward(given)]
         return [np.array(value.read_as_tuple()).reshape(value.shape) for value in results]
 
     _tools.mnnconvert(["mnnconvert", "-f", "ONNX", "--modelFile", str(path), "--MNNModel", "m.mnn"])

@@ -25,6 +25,7 @@ INPUTS: dict[str, NDArray[Any]] = {
     "small": np.arange(24, dtype=np.float32).reshape(4, 6) % 2 + 1,
     "i": np.arange(24).reshape(4, 6) % 5 - 2,
     "j": np.arange(24).reshape(4, 6) % 3 + 1,
+    "pixels": np.arange(24, dtype=np.uint8).reshape(4, 6),
     "p": wave(4, 6) > 0,
     "q": wave(4, 6) < 0.5,
     "n": np.array([2]),
@@ -67,6 +68,8 @@ CONSTANTS: dict[str, NDArray[Any]] = {
     **{f"inward{gates}": wave(1, 3 * gates, 6) for gates in (1, 3, 4)},
     **{f"onward{gates}": wave(1, 3 * gates, 3) for gates in (1, 3, 4)},
     **{f"bias{gates}": wave(1, 6 * gates) for gates in (1, 3, 4)},
+    "biases": wave(2, 24),
+    "states": wave(2, 4, 3),
     "state": wave(1, 4, 3),
 }
 
@@ -79,8 +82,11 @@ QUANTIZED = (
     "t = Transpose <perm = [1, 0]> (d1) "
     "q2 = {0}QuantizeLinear(t, step, middle) y = {0}DequantizeLinear(q2, step, middle)"
 )
+# Opset 18 turned their axes into an input, which not every engine reads.
+REDUCTIONS = ["ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceSumSquare"]
 
 OPERATORS = {
+    **{op: f"y = {op} <axes = [1]> (small)" for op in REDUCTIONS},
     "Constant": "t = Constant <value = float[1] {2}> () y = Add(x, t)",
     "ConstantOfShape": "s = Shape(x) t = ConstantOfShape <value = float[1] {2}> (s) y = Add(x, t)",
     "Range": "r = Range(nought, six, unit) t = Cast <to = 1> (r) y = Add(x, t)",
@@ -108,6 +114,7 @@ OPERATORS = {
     "LSTM": 'y, h, c = LSTM <hidden_size = 3> (signal, inward4, onward4, bias4, "", state, state)',
     "Attention": "t = Relu(image) y = Attention(image, t, image)",
     "Erf": "s = Div(x, root) t = Erf(s) u = Add(t, whole) v = Mul(x, u) y = Mul(v, half)",
+    "LayerNormalization": "y = LayerNormalization <axis = -1> (signal, gain, gain)",
     "Less": "t = Less(x, half) y = Where(t, x, small)",
     "Mod": "y = Mod(j, three)",
     "LogSoftmax": "y = LogSoftmax <axis = -1> (x)",
@@ -143,12 +150,13 @@ OPERATORS = {
 BY_TYPE = {
     **{
         f"{op}:int64": f"y = {op}(i, j)"
-        for op in ["Add", "Sub", "Mul", "Div", "Mod", "Min", "Max", "Equal", "Less", "Greater"]
+        for op in ["Add", "Sub", "Mul", "Min", "Max", "Equal", "Less", "Greater"]
     },
     **{f"{op}:int64": f"y = {op}(i)" for op in ["Neg", "Abs", "ArgMax"]},
     **{
         f"Reduce{kind}:int64": f"y = Reduce{kind}(j, one)" for kind in ["Sum", "Max", "Min", "Prod"]
     },
+    **{f"{op}:int64": f"y = {op}(j, three)" for op in ["Div", "Mod"]},
     "Clip:int64": "y = Clip(i, nought, unit)",
     "CumSum:int64": "y = CumSum(i, unit)",
     "Where:int64": "y = Where(p, i, j)",
@@ -205,18 +213,20 @@ BY_ATTRIBUTE = {
     "GridSample:mode=nearest": 'y = GridSample <mode = "nearest"> (image, grid)',
     "GridSample:padding_mode=border": 'y = GridSample <padding_mode = "border"> (image, grid)',
     "LSTM:direction=bidirectional": 'y = LSTM <hidden_size = 3, direction = "bidirectional"> '
-    "(signal, inward, onward)",
+    '(signal, inward, onward, biases, "", states, states)',
     "Mod:fmod=1": "y = Mod <fmod = 1> (x, small)",
     "ScatterElements:reduction=add": 'y = ScatterElements <reduction = "add"> (x, j, small)',
     "ScatterND:reduction=add": 'y = ScatterND <reduction = "add"> (x, rows, patch)',
     "TopK:largest=0": "y, t = TopK <largest = 0> (x, three)",
 }
 
-GAPS = BY_TYPE | BY_OPERAND | BY_ATTRIBUTE | {"Erf:alone": "y = Erf(x)"}
+BY_OPSET = {f"{op}:opset18": f"y = {op}(small, one)" for op in REDUCTIONS}
+
+GAPS = BY_TYPE | BY_OPERAND | BY_ATTRIBUTE | BY_OPSET | {"Erf:alone": "y = Erf(x)"}
 
 
 def bodies_for_type(element: int) -> list[str]:
-    """An engine has a type if it can convert to and from it, or read weights of it."""
+    """An engine has a type if it can convert to and from it, or read weights or images of it."""
     name = TensorProto.DataType.Name(element).lower()
     if element == TensorProto.BOOL:
         return ["t = Greater(x, half) y = Where(t, x, small)"]
@@ -225,6 +235,7 @@ def bodies_for_type(element: int) -> list[str]:
     return [
         round_trip + "v = Cast <to = 1> (u) y = Neg(v)",
         f"t = DequantizeLinear(ones_{name}, half) y = Add(x, t)",
+        *["t = Cast <to = 1> (pixels) y = Add(x, t)"] * (element == TensorProto.UINT8),
     ]
 
 

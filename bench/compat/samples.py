@@ -26,7 +26,7 @@ from bench.compat.survey import Sample
 
 TESTS_PER_OPERATOR = 2
 NEWEST_OPSET = onnx.defs.onnx_opset_version()
-EXPORTED_OPSETS = [18, 20, 23]
+EXPORTED_OPSETS = [18, 17, 20, 23]
 """Node tests are at their operator's newest version, which exporters reach years later."""
 DATA_OPERANDS = {"B", "X", "Y", "K", "V", "updates", "scores", "rois", "grid", "data_0", "inputs"}
 """Real models compute these. Other operands after the first are weights, axes and sizes."""

@@ -1,6 +1,8 @@
 // The operators, element types and forms of operators that the target lacks.
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "passes/legalize/dependence.h"
 #include "passes/legalize/legality.h"
 
@@ -50,6 +52,9 @@ std::optional<std::string> lacking_form(Workspace& workspace, const Node& node) 
   const std::string_view type = name_of(workspace.facts[node.input(node.is("Where") ? 1 : 0)].type);
   if (lacks(type)) return fmt::format("on {}", type);
   if (lacks("alone") && !is_inside_gelu(node)) return "outside a GELU";
+  for (int64_t opset = std::min(workspace.opset, kNewestOpset); opset > 0; --opset) {
+    if (lacks(fmt::format("opset{}", opset))) return fmt::format("from opset {} on", opset);
+  }
   for (const Attribute* attribute : node.attributes) {
     const std::string setting = attribute->kind == Attribute::Kind::kInt
                                     ? fmt::format("{}={}", attribute->name, attribute->integer)
