@@ -110,9 +110,8 @@ def run_iree(path: Path, feeds: Sequence[Arrays]) -> list[Arrays]:
     from iree.compiler.tools.import_onnx import __main__ as importer
 
     importer.main(importer.parse_arguments([str(path), "-o", "m.mlir"]))
-    binary = iree.compiler.compile_file(
-        "m.mlir", target_backends=["llvm-cpu"], extra_args=["--iree-llvmcpu-target-cpu=generic"]
-    )
+    flags = ["--iree-llvmcpu-target-cpu=generic", "--mlir-disable-threading"]
+    binary = iree.compiler.compile_file("m.mlir", target_backends=["llvm-cpu"], extra_args=flags)
     module = iree.runtime.load_vm_flatbuffer(binary, driver="local-sync")
     name = next(n for n in module.vm_module.function_names if "$" not in n and n != "__init")
     results = [module[name](*feed) for feed in feeds]

@@ -220,9 +220,14 @@ BY_ATTRIBUTE = {
     "TopK:largest=0": "y, t = TopK <largest = 0> (x, three)",
 }
 
+BY_RANK = {
+    "Einsum:rank1": 't = Gather(x, unit) y = Einsum <equation = "a,ab->b"> (t, matrix)',
+    "MatMul:rank1": "t = Gather(x, unit) y = MatMul(t, matrix)",
+}
+
 BY_OPSET = {f"{op}:opset18": f"y = {op}(small, one)" for op in REDUCTIONS}
 
-GAPS = BY_TYPE | BY_OPERAND | BY_ATTRIBUTE | BY_OPSET | {"Erf:alone": "y = Erf(x)"}
+GAPS = BY_TYPE | BY_OPERAND | BY_ATTRIBUTE | BY_RANK | BY_OPSET | {"Erf:alone": "y = Erf(x)"}
 
 
 def bodies_for_type(element: int) -> list[str]:

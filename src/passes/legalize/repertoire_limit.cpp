@@ -51,6 +51,8 @@ std::optional<std::string> lacking_form(Workspace& workspace, const Node& node) 
   };
   const std::string_view type = name_of(workspace.facts[node.input(node.is("Where") ? 1 : 0)].type);
   if (lacks(type)) return fmt::format("on {}", type);
+  const std::optional<size_t> rank = workspace.facts[node.input(0)].rank();
+  if (rank && lacks(fmt::format("rank{}", *rank))) return fmt::format("on rank {}", *rank);
   if (lacks("alone") && !is_inside_gelu(node)) return "outside a GELU";
   for (int64_t opset = std::min(workspace.opset, kNewestOpset); opset > 0; --opset) {
     if (lacks(fmt::format("opset{}", opset))) return fmt::format("from opset {} on", opset);
