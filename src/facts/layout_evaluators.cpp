@@ -1,4 +1,5 @@
 // Operators that only move elements, and so keep every bit.
+#include <cmath>
 #include <numeric>
 
 #include "arrays/numbers.h"
@@ -209,6 +210,25 @@ void scatter(Evaluation& e) {
   });
 }
 
+void one_hot(Evaluation& e) {
+  const Array& positions = e.in(0);
+  const double depth = real_at(e.in(1), 0);
+  decline_unless(e.in(1).size() == 1 && depth >= 1 && depth < 0x1p31 && e.in(2).size() == 2);
+  Extents shape = positions.shape;
+  const int64_t axis = wrapped(e.site.integer("axis", -1), std::ssize(shape) + 1);
+  const int64_t classes = *shape.insert(shape.begin() + axis, static_cast<int64_t>(depth));
+  Array& result = e.make_output(shape);
+  for_each_index(shape, [&](size_t offset, Index index) {
+    Extents place(index.begin(), index.end());
+    place.erase(place.begin() + axis);
+    const double position = real_at(positions, offset_of(place, positions.shape));
+    decline_unless(position == std::floor(position) && (position >= 0 || e.site.opset >= 11));
+    const int64_t here = index[static_cast<size_t>(axis)];
+    const bool is_hot = position == static_cast<double>(position < 0 ? here - classes : here);
+    copy_element(e.in(2), is_hot ? 1 : 0, result, offset);
+  });
+}
+
 void compress(Evaluation& e) {
   Extents kept;
   for (size_t i = 0, size = e.in(1).size(); i < size; ++i) {
@@ -244,6 +264,7 @@ void add_layout_evaluators(EvaluatorTable& table) {
   table["Gather"] = {gather};
   table["GatherElements"] = table["GatherND"] = {gather_indexed};
   table["ScatterElements"] = table["ScatterND"] = {scatter};
+  table["OneHot"] = {one_hot, true};
   table["Compress"] = {compress, true};
 }
 

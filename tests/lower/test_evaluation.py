@@ -17,13 +17,13 @@ from lower.programs.running import assert_same
 
 EVALUATED = """Abs Add And ArgMax ArgMin BitShift BitwiseAnd BitwiseOr BitwiseXor Cast CastLike Ceil
     Clip Compress Concat ConstantOfShape CumSum Div Equal Expand Flatten Floor Gather GatherElements
-    GatherND Greater GreaterOrEqual IsInf Less LessOrEqual Max Min Mod Mul Neg NonZero Not Or Pad
-    Pow Range Reciprocal ReduceMax ReduceMin ReduceProd ReduceSum Relu Reshape Round ScatterElements
-    ScatterND Shape Sign Size Slice Split Squeeze Sub Sum Tile Transpose Trilu Unsqueeze Where
-    Xor""".split()  # noqa: SIM905
+    GatherND Greater GreaterOrEqual IsInf Less LessOrEqual Max Min Mod Mul Neg NonZero Not OneHot
+    Or Pad Pow Range Reciprocal ReduceMax ReduceMin ReduceProd ReduceSum Relu Reshape Round
+    ScatterElements ScatterND Shape Sign Size Slice Split Squeeze Sub Sum Tile Transpose Trilu
+    Unsqueeze Where Xor""".split()  # noqa: SIM905
 TYPES = [np.dtype(code) for code in "f2 f4 f4 f4 f8 i1 i2 i4 i8 i8 u1 u2 u4 u8 ?".split()]  # noqa: SIM905
 # Their inputs are extents, so a large number would only ask for memory.
-SIZED_BY_DATA = {"Range", "ConstantOfShape"}
+SIZED_BY_DATA = {"Range", "ConstantOfShape", "OneHot"}
 
 GENERATORS = {"Concat": concat, "Slice": slice_, "Split": split}
 NEWEST_RUNNABLE = 22

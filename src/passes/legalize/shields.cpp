@@ -58,6 +58,7 @@ Value* with_hidden_shape(Builder& b, Value* tensor, Value* source) {
   for (const Node* node : std::span(b.graph().nodes).subspan(first)) {
     b.workspace().load_checks[node] = LoadCheck::kMisjudges;
   }
+  if (!is_static(b.facts(tensor).shape)) return hidden;  // That is reported where it starts.
   b.workspace().obstacles[hidden->producer] = {
       "target.dynamic-shape", "a shape at this node is not in the file",
       "onnxruntime would infer another than its kernel takes or gives, so it is hidden",
