@@ -14,6 +14,7 @@ const RuleTable& rules() {
   static const RuleTable table = [] {
     RuleTable all;
     add_attention_rules(all);
+    add_classical_rules(all);
     add_elementwise_rules(all);
     add_indexing_rules(all);
     add_layout_rules(all);

@@ -113,6 +113,7 @@ class RuleTable {
   void add(Names ops, OpsetRange opsets, const Rule& rule) { add("", ops, opsets, rule); }
   /// onnxruntime's own operators, whose domain has only ever had one version.
   void add_microsoft(Names ops, const Rule& rule) { add("com.microsoft", ops, {1, 1}, rule); }
+  void add_classical(Names ops, const Rule& rule) { add("ai.onnx.ml", ops, {1, 5}, rule); }
   const Rule* find(const Node& node, int64_t opset) const;
 
  private:
@@ -134,6 +135,7 @@ constexpr OpsetRange since(int64_t opset) { return {.first = opset}; }
 void same_shape(Site& site);
 
 void add_attention_rules(RuleTable& table);
+void add_classical_rules(RuleTable& table);
 void add_elementwise_rules(RuleTable& table);
 void add_indexing_rules(RuleTable& table);
 void add_layout_rules(RuleTable& table);

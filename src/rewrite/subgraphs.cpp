@@ -16,6 +16,7 @@ class ScanFacts {
   }
 
   bool applies() const { return is_scan_; }
+  bool lengths_differ() const { return lengths_differ_; }
 
   Facts body_input(size_t index, Level level) {
     const Facts& outer = b_.facts(head_.input(index));
@@ -24,7 +25,9 @@ class ScanFacts {
     const Result<size_t> axis =
         resolve_axis(axis_of("scan_input_axes", index), facts.shape->size());
     if (!axis) return {outer.type, {}, {}, level, level};
-    trips_ = (*facts.shape)[*axis];
+    const Dim trips = (*facts.shape)[*axis];
+    lengths_differ_ |= trips_ && b_.dims().equal(*trips_, trips) == false;
+    if (!trips_ || trips.constant()) trips_ = trips;
     facts.shape->erase(facts.shape->begin() + static_cast<ptrdiff_t>(*axis));
     return facts;
   }
@@ -52,6 +55,7 @@ class ScanFacts {
   Builder& b_;
   const Node& head_;
   bool is_scan_;
+  bool lengths_differ_ = false;
   size_t states_ = 0;
   std::optional<Dim> trips_;
 };
@@ -75,6 +79,10 @@ Replacements copy_with_subgraphs(Walk& walk, Builder& b, const Node& node) {
                                             : Facts{type, {}, {}, level, level});
       inside.graph().inputs.push_back({value, declaration});
       inputs.emplace_back(value);
+    }
+    if (scan.lengths_differ() && !b.is_main() && walk.sees_new_shapes(node)) {
+      throw CertainFailure({"model.shape-mismatch", "Scan: its inputs differ in length",
+                            "the node fails in every run", "check the shapes of its inputs"});
     }
     const Replacements outputs =
         walk.rewrite_graph(inside, *graph, std::move(inputs), GraphMode::kOwnGraph);

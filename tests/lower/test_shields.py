@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import cleave
-from lower.harness import assert_runs, floats, lower_fully, ops_of, parse
+from lower.harness import assert_runs, floats, lower_fully, ops_of, parse, session
 from lower.test_proved import ROWS, assert_as_before
 
 
@@ -178,3 +178,78 @@ def test_a_refusal_names_the_failure_that_leaves_a_list_empty(filler):
         y = ConcatFromSequence <axis = 0> (filled) }}""")
     with pytest.raises(cleave.Error, match="fills 'filled' fails: Add: the extents 3 and 2 differ"):
         cleave.lower(model)
+
+
+def with_domain(model, domain, version=1):
+    model.opset_import.add(domain=domain, version=version)
+    return model
+
+
+def test_a_map_that_stays_does_not_believe_its_list():
+    model = parse("""g (seq(float[5,4]) x) => (seq(int64) o) {
+        o = SequenceMap (x) <body = b (float[a,4] t) => (int64 n) {
+            s = SplitToSequence (t) n = SequenceLength (s) }> }""")
+    assert_runs(cleave.lower(model).model, [({"x": [floats(8, 4)]}, {"o": [np.array(8)]})])
+
+
+def test_a_stale_shape_on_an_optional():
+    model = parse(f"""g (float[k,4] x) => (int64 n, float[?,?] y) <optional(float[5,4]) o> {{
+        o = Optional (x) h = OptionalGetElement (o) {ROWS} }}""")
+    run = {"x": floats(8, 4)}, {"n": np.array(8), "y": floats(8, 4)}
+    assert_runs(lower_fully(model).model, [run])
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "o = Optional (e) t = OptionalGetElement (o) p = MatMul (t, w)",
+        """p = Scan <num_scan_inputs = 2, body = s (float u, float v) => (float z) {
+            z = Add (u, v) }> (e, w)""",
+    ],
+)
+def test_an_untaken_branch_with_an_operator_that_has_no_rule(nodes):
+    model = parse(f"""g (float[7] x, float[3] w, bool c) => (int64 y)
+        <int64 chunk = {{5}}, int64 last = {{-1}}> {{
+        s = SplitToSequence (x, chunk)
+        e = SequenceAt (s, last)
+        y = If (c) <then_branch = a () => (int64 m) {{ {nodes} m = Size (p) }},
+                    else_branch = b () => (int64 n) {{ n = Size (e) }}> }}""")
+    assert_as_before(model, {"x": floats(7), "w": floats(3), "c": np.array(False)})
+
+
+def test_an_operator_that_only_onnxruntime_infers():
+    model = parse("""g (float[1,1,4,4] x, int32[1,1,4,4] mask) => (int64 n) {
+        h = com.microsoft.MaxpoolWithMask
+            <kernel_shape = [2, 2], auto_pad = "VALID", pads = [1, 1, 1, 1]> (x, mask)
+        s = SplitToSequence <axis = 2> (h)
+        n = SequenceLength (s) }""")
+    feed = {"x": floats(1, 1, 4, 4), "mask": np.ones((1, 1, 4, 4), np.int32)}
+    assert_as_before(with_domain(model, "com.microsoft"), feed)
+
+
+@pytest.mark.parametrize("shape", [(3, 2), (2,)])
+@pytest.mark.parametrize(
+    "node",
+    [
+        "t = ai.onnx.ml.Binarizer (x)",
+        "t = ai.onnx.ml.Scaler <offset = [1.0], scale = [2.0]> (x)",
+        "t = ai.onnx.ml.OneHotEncoder <cats_int64s = [0, 1, 2, 3, 4]> (x)",
+        "t = ai.onnx.ml.LabelEncoder <keys_floats = [1.0], values_int64s = [7]> (x)",
+        "t = ai.onnx.ml.ArrayFeatureExtractor (x, picks)",
+        "t = ai.onnx.ml.LinearRegressor <coefficients = [1.0, 2.0], intercepts = [0.0]> (x)",
+        *(
+            f"""{outputs} = ai.onnx.ml.LinearClassifier <classlabels_ints = [0, 1],
+                coefficients = [1.0, 2.0, 3.0, 4.0], intercepts = [0.0, 1.0]> (x)"""
+            for outputs in ("t, u", "u, t")
+        ),
+    ],
+)
+def test_classical_operators(node, shape):
+    model = parse(f"""g (float{list(shape)} x) => (int64[?] y)
+        <int64[4] picks = {{1, 0, 0, 1}}, int64 zero = {{0}}> {{
+        {node} s = SequenceConstruct (t) e = SequenceAt (s, zero) y = Shape (e) }}""")
+    model = with_domain(model, "ai.onnx.ml", 3)
+    (y,) = session(model).run(None, {"x": floats(*shape)})
+    for target in ("onnx", "static"):
+        lowered = cleave.lower(model, target=target).model
+        assert_runs(lowered, [({"x": floats(*shape)}, {"y": y})])

@@ -44,6 +44,12 @@ class Declarer {
   }
 
   void settle_inside(Graph& graph) {
+    // What a standard operator puts in an optional or a sequence is inferred as well without.
+    std::erase_if(graph.annotations, [&](const Port& port) {
+      const Node* producer = port.value->producer;
+      return !may_be_tensor(port.declaration->type) && port.declaration->type.shape && producer &&
+             producer->is_standard() && reach_.contains(port.value);
+    });
     for (Port& port : graph.annotations) {
       if (port.declaration->type.shape) settle(port, Leeway::kNothing);
     }

@@ -204,6 +204,7 @@ class Shielder {
     }
     // The shapes in a sequence that stays come from a declaration that nothing enforces.
     if (node.is("SequenceAt") || node.is("ConcatFromSequence")) return true;
+    if (is_unchecked(node)) return node.op != "Optional" && !node.outputs[output]->readers.empty();
     return (check_of(node) == LoadCheck::kMisjudges && !is_harmless_concat(node)) ||
            fused_.contains(&node);
   }
@@ -232,13 +233,22 @@ class Shielder {
            can_hide(node.input(0)) && !stated_shape(b, node, node.outputs[0]);
   }
 
+  /// Whether onnxruntime infers the shapes of the node's tensors, and no rule says if rightly.
+  bool is_unchecked(const Node& node) const {
+    return check_of(node) == LoadCheck::kUnknown &&
+           (node.domain == "com.microsoft" ||
+            (node.is("Optional") && workspace_.facts[node.input(0)].shape));
+  }
+
   /// onnxruntime checks its own operators also in a subgraph that never runs.
   bool may_stop_loading(const Node& node, size_t input) const {
     const Value* value = node.input(input);
     if (!can_hide(value)) return false;
     if (check_of(node) == LoadCheck::kRejects) return true;
-    return node.domain == "com.microsoft" && node.graph != workspace_.model.graph &&
-           check_of(node) == LoadCheck::kUnknown &&
+    // The body of a SequenceMap that stays is told the declared shape of the elements.
+    const Node* owner = value->graph->owner;
+    if (owner && owner->is("SequenceMap") && !value->producer) return true;
+    return is_unchecked(node) && node.graph != workspace_.model.graph &&
            (value->follows_rewrite || workspace_.is_pinned);
   }
 
