@@ -81,11 +81,11 @@ Message::Message(const OpaqueFields& kept) {
     for (FieldReader field(fields); field.next();) {
       const bool is_repeated = !kept_.empty() && kept_.back().number == field.number();
       if (is_repeated && join(kept_.back().bytes, field.whole())) continue;
-      kept_.push_back({field.number(), field.whole()});
+      kept_.push_back({field.number(), kept_.size(), field.whole()});
     }
   }
   std::ranges::sort(kept_, std::greater(),
-                    [](const Kept& run) { return std::pair(run.number, run.bytes.data()); });
+                    [](const Kept& run) { return std::pair(run.number, run.order); });
 }
 
 Message Message::verbatim(std::string_view encoded) {

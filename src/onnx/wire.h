@@ -48,8 +48,8 @@ class FieldReader {
 class Message {
  public:
   Message() = default;
-  /// These fields fall into place among the added ones. They are borrowed, and only their headers
-  /// are read.
+  /// These fields fall into place among the added ones, and those of one number keep their order.
+  /// They are borrowed, and only their headers are read.
   explicit Message(const OpaqueFields& kept);
   /// Borrows a whole message, in whatever order it is.
   static Message verbatim(std::string_view encoded);
@@ -73,6 +73,7 @@ class Message {
   /// Adjacent fields of one number.
   struct Kept {
     uint32_t number;
+    size_t order;  // As they were given.
     std::string_view bytes;
   };
 

@@ -66,11 +66,8 @@ Port Editor::list_port(Value* value, size_t length) {
 }
 
 void Editor::add_field(Graph& function_body, uint32_t number, const std::string& text) {
-  // The writer keeps the order of fields of one number only within one buffer.
-  std::string& fields = fields_.emplace_back();
-  for (const std::string_view kept : function_body.opaque) fields += kept;
-  protozero::pbf_writer(fields).add_string(number, text);
-  function_body.opaque = {fields};
+  protozero::pbf_writer(fields_.emplace_back()).add_string(number, text);
+  function_body.opaque.emplace_back(fields_.back());
 }
 
 }  // namespace cleave::verification

@@ -13,6 +13,7 @@
 #include "onnx/document.h"
 #include "onnx/file_sink.h"
 #include "onnx/memory_storage.h"
+#include "onnx/wire.h"
 
 namespace cleave::onnx {
 namespace {
@@ -201,6 +202,18 @@ TEST_F(Files, AThrowFromProgressLeavesNothing) {
   const auto stop = [](int64_t, int64_t) { throw std::runtime_error("stop"); };
   EXPECT_THROW((void)lowered->save(folder_ / "out/model.onnx", stop), std::runtime_error);
   EXPECT_TRUE(fs::is_empty(folder_ / "out"));
+}
+
+TEST(Message, KeepsTheOrderOfFieldsWhereverTheyLie) {
+  const std::string early = field(2, "a");
+  const std::string late = field(2, "b");
+  const std::string memory = late + early;
+  const std::string_view view = memory;
+  Message message({view.substr(late.size()), view.substr(0, late.size())});
+  message.add_text(1, "first");
+  std::string written;
+  for (const std::string_view chunk : message.chunks()) written += chunk;
+  EXPECT_EQ(written, field(1, "first") + early + late);
 }
 
 }  // namespace
