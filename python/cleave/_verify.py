@@ -80,7 +80,7 @@ def native_verify_options(inputs: Inputs | None, options: VerifyOptions) -> _rew
         native.onnxruntime = Path(library)
     elif (package := importlib.util.find_spec("onnxruntime")) and package.origin:
         native.onnxruntime = Path(package.origin).with_name("capi")
-    sets = [inputs] if isinstance(inputs, str | os.PathLike | Mapping) else inputs or []
+    sets = [inputs] if isinstance(inputs, str | os.PathLike | Mapping) else [*(inputs or [])]
     native.inputs = [Path(one) for one in sets if not isinstance(one, Mapping)]
     for one in sets:
         if isinstance(one, Mapping):

@@ -49,6 +49,11 @@ Program rounded_program(Program program) {
   return program;
 }
 
+Tolerance with_float16_units(Tolerance tolerance) {
+  tolerance.of_typical = kFloat16Units * kFloat16Unit;
+  return tolerance;
+}
+
 bool agree(const Result<Values>& expected, const Result<Values>& actual,
            const Tolerance& tolerance) {
   return expected && actual && compare(*expected, *actual, tolerance).empty();
@@ -164,18 +169,18 @@ bool Comparison::has_other_length(const Values& expected) const {
 bool Comparison::is_float16_rounding(const Values& inputs, const Values& expected,
                                      const Values& actual) {
   if (!has_float16_) return false;
-  Tolerance rounding = tolerance_;
-  rounding.of_typical = kFloat16Units * kFloat16Unit;
-  std::string caveat =
-      fmt::format("{} rounds float16 differently as the graph changes; ", verdict_.engine);
-  if (compare(expected, actual, rounding).empty()) {
-    caveat += fmt::format("values agree within {} units in the last place", kFloat16Units);
-  } else if (agree(first_.rounded.run(inputs), second_.rounded.run(inputs), tolerance_)) {
-    caveat += "larger differences vanish once every step is rounded";
-  } else {
-    return false;
-  }
-  add_once(verdict_.caveats, std::move(caveat));
+  const bool is_slight = compare(expected, actual, with_float16_units(tolerance_)).empty();
+  const Result<Values> first = first_.rounded.run(inputs);
+  const Result<Values> second = second_.rounded.run(inputs);
+  const bool is_proved = agree(first, second, tolerance_);
+  // A wrong weight can be slight too, so size alone decides only if a copy does not run.
+  if (!is_proved && (!is_slight || (first && second))) return false;
+  const std::string finding =
+      is_slight ? fmt::format("values agree within {} units in the last place{}", kFloat16Units,
+                              is_proved ? ", and fully once every step is rounded" : "")
+                : "larger differences vanish once every step is rounded";
+  add_caveat(fmt::format("{} rounds float16 differently as the graph changes; {}", verdict_.engine,
+                         finding));
   verdict_.is_exact = false;
   return true;
 }
@@ -205,17 +210,18 @@ void Comparison::judge_optimized(const Values& inputs) {
   }
 
   const std::string occasion = describe(inputs) + ", with optimisations on";
-  if (!agree(plain, expected, optimized_tolerance_)) {
-    add_once(verdict_.caveats,
-             "with optimisations on, the first model itself fails or gives "
-             "other results on some inputs, which are not compared there");
+  if (const Status loaded = second_.optimized.load(); expected && !loaded) {
+    add_failure("as it loads with optimisations on", loaded.error());
+  } else if (!agree(plain, expected, optimized_tolerance_)) {
+    add_caveat(
+        "with optimisations on, the first model itself fails or gives "
+        "other results on some inputs, which are not compared there");
   } else if (!actual) {
-    add_failure(second_.optimized.load() ? "on " + occasion : "as it loads with optimisations on",
-                actual.error());
+    add_failure("on " + occasion, actual.error());
   } else if (is_sensitive(inputs, *plain)) {
-    add_once(verdict_.caveats,
-             "on some inputs a rounding error changes the first model's results, "
-             "so those are compared only with optimisations off");
+    add_caveat(
+        "on some inputs a rounding error changes the first model's results, "
+        "so those are compared only with optimisations off");
   } else {
     add_differences(compare(*expected, *actual, optimized_tolerance_), occasion);
   }
@@ -231,6 +237,8 @@ bool Comparison::is_sensitive(const Values& inputs, const Values& expected) {
   }
   return false;
 }
+
+void Comparison::add_caveat(std::string caveat) { add_once(verdict_.caveats, std::move(caveat)); }
 
 void Comparison::add_failure(const std::string& occasion, const Diagnostic& failure) {
   verdict_.problems.push_back({"verify.fails", "the second model fails " + occasion, failure.what,

@@ -37,7 +37,9 @@ class Comparison {
   double elements_given() const { return elements_given_; }
   std::chrono::duration<double> time_taken() const { return time_taken_; }
   bool has_blank_outputs() const { return evidence_.has_blank_outputs(); }
+  bool has_shown_anything() const { return evidence_.has_shown_anything(); }
   bool has_gaps() const { return evidence_.has_gaps() || coverage_.has_gaps(); }
+  void add_caveat(std::string caveat);
   /// Runs the sets that agreed again with optimisations on. `pulse` is called before each.
   Verdict conclude(const std::function<void()>& pulse);
 

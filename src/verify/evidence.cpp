@@ -34,6 +34,11 @@ Evidence::Shown Evidence::least() const {
   return least;
 }
 
+bool Evidence::has_shown_anything() const {
+  const auto has_numbers = [](const auto& output) { return output.second == Shown::kNumbers; };
+  return !has_blank_outputs() || std::ranges::any_of(outputs_, has_numbers);
+}
+
 bool Evidence::note(const Values& inputs, const Values& outputs) {
   for (const auto& [value, declaration] : graph_.inputs) {
     const auto given = inputs.find(value->name);
@@ -66,9 +71,11 @@ void Evidence::conclude(Verdict& verdict) const {
     if (shown == Shown::kZeros) zeros.push_back(name);
   }
   if (!zeros.empty()) verdict.caveats.push_back("always zero: " + Printer::listing(zeros, ", "));
-  if (verdict.has_passed() && verdict.unexercised.size() == outputs_.size()) {
+  if (verdict.has_passed() && !has_shown_anything()) {
     verdict.problems.push_back(
-        {"verify.nothing-shown", "every output is empty, NaN or infinite on all the inputs tried",
+        {"verify.nothing-shown",
+         std::string("every output is empty, NaN or infinite on all the inputs tried") +
+             (zeros.empty() ? "" : ", or zero"),
          "such results agree whatever the models compute",
          "give real inputs, on which the model finds something, with --inputs"});
   }

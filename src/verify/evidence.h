@@ -20,6 +20,9 @@ class Evidence {
   bool has_blank_outputs() const { return least() == Shown::kNothing; }
   /// Whether some output has never held one other than zero.
   bool has_gaps() const { return least() != Shown::kNumbers; }
+  /// Whether a pass would mean something. Zeros beside a blank output do not: they tend to be its
+  /// count.
+  bool has_shown_anything() const;
   void conclude(Verdict& verdict) const;
 
  private:

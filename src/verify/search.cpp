@@ -16,8 +16,10 @@ using Outcome = Comparison::Outcome;
 
 /// The estimated cost of all runs of the first model: about a second.
 constexpr double kBudget = 1e9;
-/// The estimate misses work whose size depends on data, so the clock has a say too.
+/// The estimate misses work whose size depends on data, so the clock has a say too. It
+/// waits much longer while stopping would fail a right model, which a busy machine must not cause.
 constexpr std::chrono::seconds kLongestTime{5};
+constexpr std::chrono::seconds kLongestTimeWithoutEvidence{30};
 /// The cost of an element that is drawn, or sent back and compared.
 constexpr double kCostOfElement = 16;
 constexpr double kMostElements = 1 << 22;
@@ -72,7 +74,7 @@ class Search {
     vary_apart(base);
     last_find_ = attempts_;
     largest_share_ = 1.0 / 256;
-    while (!is_spent() && wants_more()) {
+    while (wants_more() && !is_spent()) {
       attempt(mutated(dice_.pick(dice_.one_in(3) ? finds_ : accepted_)));
     }
   }
@@ -87,13 +89,19 @@ class Search {
     if (progress_) progress_(sets(), std::max(quota(), sets() + 1));
   }
 
-  bool is_spent() const {
-    if (is_over_ || attempts_ >= kMostAttempts) return true;
+  bool is_too_much(double share) const {
     const bool is_blank = comparison_.has_blank_outputs();
     const bool has_fewest = sets() >= (is_blank ? kFewestSetsWhileBlank : kFewestSets);
-    const double estimate = spent_ + kCostOfElement * comparison_.elements_given();
-    const double share = std::max(estimate / kBudget, comparison_.time_taken() / kLongestTime);
     return share > (is_blank ? 2 : 1) && (has_fewest || attempts_ >= kFewestAttempts);
+  }
+
+  bool is_spent() {
+    const double estimate = spent_ + kCostOfElement * comparison_.elements_given();
+    if (is_over_ || attempts_ >= kMostAttempts || is_too_much(estimate / kBudget)) return true;
+    const auto time = comparison_.has_shown_anything() ? kLongestTime : kLongestTimeWithoutEvidence;
+    if (!is_too_much(comparison_.time_taken() / time)) return false;
+    comparison_.add_caveat("the clock ended the search, so a faster machine may try more inputs");
+    return true;
   }
 
   bool wants_more() const {

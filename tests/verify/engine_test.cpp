@@ -81,6 +81,7 @@ struct SignEngine : Engine {
     const onnx::Document document(model);
     for (const ir::Node* node : document.model().graph->nodes) {
       const bool repeats = !session->ops.empty() && session->ops.back() == node->op;
+      if (optimizes && node->op == unoptimizable) return Diagnostic{"engine.fails", "no kernel"};
       if (!(optimizes && merges_repeats && repeats)) session->ops.push_back(node->op);
     }
     return {std::move(session)};
@@ -88,6 +89,7 @@ struct SignEngine : Engine {
 
   size_t multiple = 1;
   bool merges_repeats = false;
+  std::string unoptimizable;
   bool loses_sessions = false;
   int loads = 0;
 };
@@ -129,6 +131,13 @@ TEST_F(OtherEngine, BlamesAWrongOptimizerOnlyIfItHarmsTheSecondModel) {
   engine.merges_repeats = true;
   EXPECT_FALSE(compare({"Identity"}, {"Neg", "Neg"})->has_passed());
   EXPECT_TRUE(compare({"Neg", "Neg"}, {"Identity"})->has_passed());
+}
+
+TEST_F(OtherEngine, RequiresTheSecondModelToLoadOptimizedIfTheFirstDoes) {
+  engine.merges_repeats = true;
+  engine.unoptimizable = "Identity";
+  EXPECT_EQ(compare({"Neg", "Neg"}, {"Identity"})->problems.at(0).code, "verify.fails");
+  EXPECT_TRUE(compare({"Identity"}, {"Identity"})->has_passed());
 }
 
 TEST_F(OtherEngine, LoadsALostSessionAgain) {

@@ -34,6 +34,17 @@ def test_outputs_that_are_always_empty_are_no_evidence():
     assert "always empty, NaN or infinite: y" in str(verdict)
 
 
+def test_a_count_of_nothing_is_no_evidence():
+    def counted(weight):
+        return unary(
+            "found = IsInf (x) picked = Compress (x, found) y = Mul (picked, w) count = Size (y)",
+            output="float[?] y, int64 count",
+            constants=f"float w = {{{weight}}}",
+        )
+
+    assert only_problem(cleave.verify(counted(1), counted(-1))).code == "verify.nothing-shown"
+
+
 def test_nan_is_no_evidence_and_zeros_are_noted():
     nan = unary("zero = Sub (x, x) y = Div (zero, zero)")
     assert only_problem(cleave.verify(nan, nan)).code == "verify.nothing-shown"
@@ -54,6 +65,10 @@ SPARSE = {"x": np.float32([1, 0, 0, 2])}
 def test_a_model_that_is_wrong_only_when_optimised():
     assert "with optimisations on" in only_problem(cleave.verify(RIGHT, STALE, SPARSE)).why
     assert cleave.verify(RIGHT, RIGHT, SPARSE).optimized == 1
+
+
+def test_sets_of_inputs_may_come_from_a_generator():
+    assert cleave.verify(RIGHT, RIGHT, (SPARSE for _ in range(1))).same == ["x [4]"]
 
 
 def test_an_original_that_disagrees_with_itself_raises_no_alarm():
@@ -257,6 +272,27 @@ def test_float16_rounding_that_a_model_amplifies():
         for middle in ("t = Identity (s) u = Identity (t)", "t = Neg (s) u = Neg (t)")
     )
     assert "once every step is rounded" in str(cleave.verify(first, second))
+
+
+@pytest.mark.parametrize(
+    ("element", "right", "wrong"),
+    [
+        ("float16", "1, 1, 1", "1, 1.002, 1"),
+        ("float16", "10, 10, 1e-3", "10, 10, 0"),
+        ("float", "1, 1, 1", "1, 1.002, 1"),
+    ],
+)
+def test_a_slightly_wrong_weight_is_not_taken_for_float16_rounding(element, right, wrong):
+    first, second = (
+        unary(
+            "k = CastLike (w, x) y = Mul (x, k)",
+            f"{element}[3] x",
+            f"{element}[3] y",
+            f"float[3] w = {{{weights}}}, float16 other = {{0}}",
+        )
+        for weights in (right, wrong)
+    )
+    assert only_problem(cleave.verify(first, second)).code == "verify.differs"
 
 
 def test_a_moved_cut_in_float16_fails():
