@@ -60,6 +60,7 @@ struct Target {
   bool branch_shapes = true;     ///< An If whose branches give different shapes.
   bool branch_ranks = true;      ///< An If whose branches give different ranks.
   bool carried_shapes = true;    ///< A Loop that changes the shape of what it carries.
+  bool runtime_slices = true;    ///< Whether it finds the size of a Slice at a run-time position.
   bool folds_constants = false;  ///< Whether it first computes, on the host, all that is constant.
   Repertoire repertoire{};
 };

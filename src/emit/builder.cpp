@@ -110,6 +110,7 @@ Value* Builder::assume(Value* value, const Shape& shape) {
   for (size_t i = 0; i < shape.size(); ++i) {
     if (!(*known.shape)[i].constant()) (*known.shape)[i] = shape[i];
   }
+  if (known.shape != facts(value).shape) ++workspace_.assumptions;
   describe(value, std::move(known));
   return value;
 }

@@ -240,6 +240,17 @@ Value* gather(Builder& b, Value* tensor, Operand indices, int64_t axis) {
   return b.op("Gather", {tensor, indices.in(b)}, {{"axis", axis}});
 }
 
+Value* gather_run(Builder& b, Value* tensor, int64_t axis, Value* start, int64_t size) {
+  std::vector<int64_t> steps(static_cast<size_t>(size));
+  std::iota(steps.begin(), steps.end(), 0);
+  return gather(b, tensor, add(b, start, list_constant(b, std::move(steps))), axis);
+}
+
+Value* stack(Builder& b, std::vector<Value*> parts, int64_t axis) {
+  for (Value*& part : parts) part = unsqueeze(b, part, axis);
+  return concat(b, std::move(parts), axis);
+}
+
 Value* unsqueeze(Builder& b, Value* tensor, int64_t axis) {
   const StoredTensor* constant = b.facts(tensor).constant;
   if (b.is_made_constant(tensor) && axis >= 0 && axis <= std::ssize(constant->dims)) {

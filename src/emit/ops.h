@@ -75,6 +75,13 @@ Value* slice(Builder& b, Value* tensor, int64_t axis, Operand start, Operand end
 Value* reverse(Builder& b, Value* tensor);
 /// The indices are a scalar or a list; a list requires a known rank.
 Value* gather(Builder& b, Value* tensor, Operand indices, int64_t axis = 0);
+/// `size` steps of the axis from `start` on. Unlike a Slice it has a known shape, and fails if they
+/// are not all there. Requires a known rank, and an axis that is not negative.
+Value* gather_run(Builder& b, Value* tensor, int64_t axis, Value* start, int64_t size);
+/// A longer run is not worth its list of indices.
+constexpr int64_t kMostGathered = 4096;
+/// Joins tensors of one shape along a new axis.
+Value* stack(Builder& b, std::vector<Value*> parts, int64_t axis = 0);
 Value* unsqueeze(Builder& b, Value* tensor, int64_t axis);
 Value* squeeze(Builder& b, Value* tensor, int64_t axis);
 Value* flatten(Builder& b, Value* tensor);

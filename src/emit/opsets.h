@@ -11,6 +11,7 @@ constexpr int64_t kExpand = 8;
 constexpr int64_t kIntegerConstant = 9;
 constexpr int64_t kIntegerLess = 9;
 constexpr int64_t kNonZero = 9;
+constexpr int64_t kWhere = 9;
 constexpr int64_t kSliceBoundsAsInputs = 10;
 constexpr int64_t kIfShapesMayDiffer = 11;
 constexpr int64_t kIntegerMinMax = 12;

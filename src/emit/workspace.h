@@ -45,6 +45,7 @@ struct Workspace {
 
   Journal journal{};
   Tally tally{};
+  size_t assumptions = 0;  ///< How often Builder::assume has added to what the rules proved.
   /// The nodes that a runtime may get wrong as it loads the model.
   std::unordered_map<const Node*, LoadCheck> load_checks{};
   /// Why a node is still there although a pattern should have removed it.

@@ -93,7 +93,8 @@ struct Attribute {
   std::vector<int64_t> integers{};
   std::vector<float> reals{};  ///< Left empty when the list is long enough to be weights.
   std::string_view text{};
-  int64_t list_size = 0;  ///< The length of a list of floats or strings.
+  std::vector<std::string_view> texts{};  ///< A list of strings.
+  int64_t list_size = 0;                  ///< The length of a list of floats or strings.
   std::vector<const StoredTensor*> tensors{};
   std::vector<Graph*> graphs{};
   std::optional<StoredType> type{};

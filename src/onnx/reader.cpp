@@ -88,6 +88,7 @@ void read_plain_field(const FieldReader& field, Attribute& attribute) {
       attribute.text = field.bytes();
       break;
     case attribute_field::kStrings:
+      attribute.texts.push_back(field.bytes());
       ++attribute.list_size;
       break;
     case attribute_field::kType:

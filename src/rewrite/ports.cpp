@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "emit/types.h"
+
 namespace cleave::rewrite {
 
 void Ports::rewrite(const Graph& original) {
@@ -78,6 +80,15 @@ Value* Ports::name_output(Value* value, const std::string& name) {
   value->is_output = true;
   claim(value, name);
   return value;
+}
+
+void Ports::add_output(Value* value, const std::string& name, const Port& original,
+                       const StoredType& otherwise) {
+  value = name_output(value, name);
+  StoredType type = type_from_facts(b_.facts(), value, true);
+  if (!type.shape) type.shape = otherwise.shape;
+  b_.graph().outputs.push_back(
+      {value, add_declaration(b_.workspace().model, std::move(type), original.declaration)});
 }
 
 }  // namespace cleave::rewrite

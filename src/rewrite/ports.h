@@ -20,6 +20,10 @@ class Ports {
   Value* add_input(const std::string& name, const Declaration* declaration);
   /// The value, or a copy of it, under this name. The caller declares it and adds it to the graph.
   Value* name_output(Value* value, const std::string& name);
+  /// Adds an output that stands for part of `original`. Unless its shape is known, it is declared
+  /// with that of `otherwise`.
+  void add_output(Value* value, const std::string& name, const Port& original,
+                  const StoredType& otherwise);
 
  private:
   Replacement take_in(const Port& port);

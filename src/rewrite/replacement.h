@@ -4,6 +4,8 @@
 #include <any>
 #include <functional>
 #include <memory>
+#include <span>
+#include <typeinfo>
 #include <vector>
 
 #include "emit/if_builder.h"
@@ -54,6 +56,9 @@ class Compound {
  public:
   virtual ~Compound() = default;
 
+  /// Only compounds of one kind can be merged, picked from, or carried in each other's place.
+  bool is_like(const Compound* other) const { return other && typeid(*other) == typeid(*this); }
+
   /// It now stands for the original value.
   virtual void on_bind(Builder& b, const Value& original) const = 0;
   /// A node needs it as a tensor. Either throws, or has the walk repeated.
@@ -65,6 +70,10 @@ class Compound {
   virtual std::function<Replacement()> merge(Walk& walk, IfBuilder& branches,
                                              const Compound& otherwise,
                                              const Value* result) const = 0;
+  /// Gives the candidate at `index`, an int64 scalar, as `result`, without control flow; or throws.
+  /// This is the first of them.
+  virtual Replacement pick(Walk& walk, Builder& b, std::span<const Compound* const> candidates,
+                           Value* index, const Value& result) const = 0;
   /// Carries it through a loop to its `result`, which may be null; reports call it `name`. `guess`
   /// starts empty, and lasts from one attempt to the next.
   virtual std::unique_ptr<Carried> carry(Walk& walk, LoopBuilder& loop, std::any& guess,

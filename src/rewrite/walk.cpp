@@ -34,7 +34,9 @@ bool is_literal(const Attribute* attribute) { return attribute->reference.empty(
 /// A pattern rebuilds its node by the operator's definition, which has no place for more.
 void refuse_stray_subgraphs(const Node& node) {
   const size_t count = node.subgraphs().size();
-  const size_t most = node.op == "If" ? 2 : node.op == "Loop" || node.op == "SequenceMap" ? 1 : 0;
+  const size_t most = node.op == "If"                                                      ? 2
+                      : node.op == "Loop" || node.op == "Scan" || node.op == "SequenceMap" ? 1
+                                                                                           : 0;
   if (count <= most) return;
   refuse_node(fmt::format("{} has {} subgraphs", node.op, count),
               fmt::format("the operator takes {}", most));

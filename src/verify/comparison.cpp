@@ -34,6 +34,7 @@ std::pair<Program, Program> programs_of(const onnx::Document& first, const onnx:
                                         const VerifyOptions& options) {
   Program a = program_of(first, options);
   Program b = program_of(second, options);
+  b.original = first.model().graph;
   if (a.is_random || b.is_random) {
     const auto seeded =
         std::make_shared<std::pair<std::string, std::string>>(a.encode(), b.encode());

@@ -30,6 +30,9 @@ std::vector<Diagnostic> unmatched(std::string_view role, const std::vector<Port>
   for (const Port& port : second) {
     const std::string& name = port.value->name;
     const bool is_part = !names.contains(name) && lists.contains(list_name(name));
+    const Port* whole = name.ends_with(".present") ? find_port(first, list_name(name)) : nullptr;
+    if (!is_part && !names.contains(name) && whole && whole->declaration->type.is_optional)
+      continue;
     if (!is_part && !names.contains(name)) report("second", name);
     alone.erase(is_part ? list_name(name) : name);
   }

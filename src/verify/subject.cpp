@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "verify/flat_lists.h"
+#include "verify/flat_ports.h"
 
 namespace cleave::verification {
 
@@ -21,8 +22,10 @@ Result<Values> Subject::run(Values inputs, std::chrono::seconds patience) {
   std::erase_if(inputs, [&](const auto& input) {
     return input.second.kind == Datum::Kind::kTensor && !find_port(program_.inputs, input.first);
   });
+  flatten_optionals(inputs, program_.inputs);
   Result<Values> outputs = session_->run(flatten(std::move(inputs), program_.inputs),
                                          program_.outputs, std::min(patience, program_.patience));
+  if (outputs && program_.original) restore_outputs(*outputs, *program_.original);
   // A generator keeps its state for as long as its session lives.
   if (program_.is_random) unload();
   return outputs;

@@ -17,6 +17,8 @@ struct Program {
   std::vector<std::string> outputs;
   bool is_random = false;
   std::chrono::seconds patience{};  ///< For one run.
+  const Graph* original =
+      nullptr;  ///< If set, outputs are given in the form that this graph's have.
 };
 
 /// A program under test, which is loaded when it is first needed.

@@ -79,7 +79,7 @@ def test_a_loop_over_chunks_needs_no_padding():
     lowered = check(
         model_of(CHUNKS + loop(body, "count") + JOIN), *FEEDS, {"x": floats(3, 2), "n": 0}
     )
-    assert body_ops(lowered) == ["Gather", "Gather", "Slice", "Neg"]
+    assert body_ops(lowered) == ["Unsqueeze", "Gather", "Add", "Gather", "Neg"]
     assert "NonZero" not in ops_of(lowered.model)
 
 
@@ -231,8 +231,8 @@ def test_a_partly_traced_hint_is_not_believed():
 def test_a_list_of_maps_is_reported_once():
     model = parse("""main (float[n, 2] x) => (seq(map(int64, float)) y) {
         y = ai.onnx.ml.ZipMap <classlabels_int64s = [0, 1]> (x) }""")
-    (reason,) = cleave.lower(model, flatten_io=True).report.remaining
-    assert "zipmap=False" in reason.how
+    (reason,) = cleave.lower(model).report.remaining
+    assert "--flatten-io" in reason.how
 
 
 def test_a_branch_whose_elements_do_not_fit_though_one_is_empty():

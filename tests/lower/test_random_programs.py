@@ -5,6 +5,7 @@
 
 import pytest
 
+from lower.programs.flow import Flow
 from lower.programs.generator import Generator
 from lower.programs.judge import Judge
 from lower.programs.options import made_static
@@ -18,3 +19,9 @@ def test_program(seed):
 @pytest.mark.parametrize("seed", range(300))
 def test_pinned_program(seed):
     assert Judge(made_static(Generator(seed).program(), seed)).judge() == []
+
+
+@pytest.mark.parametrize("seed", range(200))
+def test_program_with_control_flow_to_remove(seed):
+    program = Flow(seed).program()
+    assert Judge(made_static(program, seed) if seed % 2 else program).judge() == []

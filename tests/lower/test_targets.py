@@ -105,7 +105,7 @@ def test_unrolling_is_capped():
 def test_a_branch_goes_once_its_condition_is_known():
     model = parse("""main (float[n] x) => (float[n] y) <int64 zero = {0}, int64 two = {2}> {
         shape = Shape (x) extent = Gather (shape, zero) is_short = Less (extent, two)
-        y = If (is_short) <then_branch = a () => (float[n] p) { p = Identity (x) },
+        y = If (is_short) <then_branch = a () => (float[n] p) { p = Tile (x, shape) },
                            else_branch = b () => (float[n] q) { q = Neg (x) }> }""")
     assert codes_of(cleave.lower(model, target="coreml").report.remaining) == ["target.if"]
     assert ops_of(check(model, {"x": floats(3)}, target="coreml", dim={"n": 3}).model) == ["Neg"]

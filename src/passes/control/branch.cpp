@@ -24,7 +24,7 @@ Replacements rebuild(Walk& walk, IfBuilder& branches, const Node& node, Both<con
   Replacements outputs(node.outputs.size());
   std::vector<std::function<Replacement()>> compounds(outputs.size());
   for (size_t i = 0; i < outputs.size(); ++i) {
-    if (results[0][i].compound && results[1][i].compound) {
+    if (results[0][i].compound && results[0][i].compound->is_like(results[1][i].compound.get())) {
       compounds[i] =
           results[0][i].compound->merge(walk, branches, *results[1][i].compound, node.outputs[i]);
       head.keep_if_unused = false;
@@ -49,12 +49,19 @@ Replacements rebuild(Walk& walk, IfBuilder& branches, const Node& node, Both<con
 
 }  // namespace
 
-Outcome rewrite_if(Walk& walk, Builder& b, const Node& node) {
+std::optional<Both<const Graph*>> branches_of(const Node& node) {
   const Both<const Graph*> graphs{node.subgraph("then_branch"), node.subgraph("else_branch")};
   const auto is_well_formed = [&](const Graph* graph) {
     return graph && graph->inputs.empty() && graph->outputs.size() == node.outputs.size();
   };
-  if (!node.input(0) || !std::ranges::all_of(graphs, is_well_formed)) return Outcome::declined();
+  if (!node.input(0) || !std::ranges::all_of(graphs, is_well_formed)) return std::nullopt;
+  return graphs;
+}
+
+Outcome rewrite_if(Walk& walk, Builder& b, const Node& node) {
+  const std::optional<Both<const Graph*>> found = branches_of(node);
+  if (!found) return Outcome::declined();
+  const Both<const Graph*> graphs = *found;
   IfBuilder branches(b);
   try {
     return Outcome::kept(rebuild(walk, branches, node, graphs));

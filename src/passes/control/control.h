@@ -8,9 +8,21 @@ namespace cleave::control {
 inline void add_patterns(Patterns& patterns) {
   patterns.add_state<Memo>();
   CLEAVE_PATTERN(Patterns::kCall, rewrite_call);
+  CLEAVE_PATTERN("If", drop_empty_guard);
+  CLEAVE_PATTERN("If", select_branch);
   CLEAVE_PATTERN("If", rewrite_if);
   CLEAVE_PATTERN("Loop", rewrite_loop);
+  CLEAVE_PATTERN("Scan", unroll_scan);
+  CLEAVE_PATTERN("Slice", gather_fixed_slice);
 }
+
+/// Whether the target lacks some control flow, and so is best served with none.
+inline bool needs_fixed_structure(const Target& target) {
+  return !target.loops || !target.branches;
+}
+
+/// Nothing if the node is no well-formed If.
+std::optional<Both<const Graph*>> branches_of(const Node& node);
 
 /// Removes the functions that lost their callers since the main graph was `original`, and uncalled
 /// ones that hold work. Says whether there were any.

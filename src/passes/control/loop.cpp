@@ -7,7 +7,7 @@
 #include "emit/ops.h"
 #include "emit/transaction.h"
 #include "passes/control/control.h"
-#include "passes/specialize/specialize.h"
+#include "passes/control/speculation.h"
 
 namespace cleave::control {
 namespace {
@@ -45,44 +45,24 @@ Replacements without_trips(Builder& b, const LoopSource& source, const CertainFa
   return results;
 }
 
-Diagnostic why_it_stays(Walk& walk, Builder& b, const LoopSource& source) {
-  const std::optional<Dim> trips = b.facts(source.trips).scalar();
-  const std::set<std::string> names =
-      trips ? b.dims().deciding_names(*trips) : std::set<std::string>{};
-  Diagnostic reason{"target.loop",
-                    fmt::format("{} cannot run {}", b.target().name,
-                                b.target().loops ? "a Loop that collects values" : "this Loop"),
-                    "it cannot be unrolled, since its trips are decided at run time",
-                    "export the model with a fixed number of trips"};
-  if (!names.empty()) {
-    reason.how = "fix their number with " + specialize::pin_options(names);
-  } else if (walk.catalog().summary(source.body).has_seeded_randomness) {
-    reason.why =
-        "it cannot be unrolled, since each copy of its seeded generator would give the same "
-        "numbers";
-    reason.how = "remove the seed";
-  } else if (trips && trips->constant() > walk.options().max_unroll && trips->offset < kEnd) {
-    reason.why = fmt::format("its {} trips are more than the {} that may be unrolled",
-                             trips->offset, walk.options().max_unroll);
-    reason.how = fmt::format("pass --max-unroll {}", trips->offset);
-  }
-  return reason;
-}
-
 Outcome choose_way(Walk& walk, Builder& b, const LoopSource& source) {
   using Choice = LoopMemo::Choice;
   Choice& choice = walk.state<Memo>().loop(walk, source.body).choice;
   if (!b.target().loops || (!b.target().scan_outputs && collects_values(source))) {
-    std::optional<Replacements> results =
-        as_unrolled(walk, b, source, walk.options().max_unroll, b.workspace().node_limit);
-    return results ? Outcome::replaced(*std::move(results))
-                   : Outcome::kept(as_rolled(walk, b, source, why_it_stays(walk, b, source)));
+    Result<Replacements> results =
+        as_unrolled(walk, b, source, {walk.options().max_unroll, b.workspace().node_limit, true});
+    if (results) return Outcome::replaced(*std::move(results));
+    refuse_if_speculating(walk, source.node);
+    const char* subject = b.target().loops ? "a Loop that collects values" : "this Loop";
+    return Outcome::kept(as_rolled(walk, b, source, not_unrolled(b, subject, results.error())));
   }
   const auto attempt = [&](Choice way) -> std::optional<Replacements> {
     // Copies of a generator draw other numbers than one that is run again.
     const bool is_random = walk.catalog().summary(source.body).has_randomness;
     if (way == Choice::kUnrolled) {
-      return as_unrolled(walk, b, source, is_random ? 1 : kMostTripsByChoice, kMostNodesByChoice);
+      Result<Replacements> results =
+          as_unrolled(walk, b, source, {is_random ? 1 : kMostTripsByChoice, kMostNodesByChoice});
+      return results ? std::optional(*std::move(results)) : std::nullopt;
     }
     if (way != Choice::kAlternative || !source.alternative) return std::nullopt;
     return source.alternative(walk, b, source);

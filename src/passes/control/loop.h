@@ -43,9 +43,20 @@ Outcome rewrite_trips(Walk& walk, Builder& b, const LoopSource& source);
 Replacements as_rolled(Walk& walk, Builder& b, const LoopSource& source,
                        const std::optional<Diagnostic>& obstacle = {});
 
-/// The node's results, from one copy of the body for each trip; nothing if the number of trips is
-/// not known or passes a limit.
-std::optional<Replacements> as_unrolled(Walk& walk, Builder& b, const LoopSource& source,
-                                        int64_t most_trips, size_t most_nodes);
+struct UnrollLimits {
+  int64_t trips;
+  size_t nodes;
+  bool allows_early_exit = false;  ///< Whether trips that a run may skip are computed all the same.
+};
+
+/// The node's results, from one copy of the body for each trip; or else `why` and `how` for
+/// `not_unrolled`, as the next two give.
+Result<Replacements> as_unrolled(Walk& walk, Builder& b, const LoopSource& source,
+                                 const UnrollLimits& limits);
+Diagnostic seeded_generator();
+Diagnostic too_many_trips(int64_t trips, int64_t most);
+
+/// The report on a loop that the target cannot run. `subject` is such as "this Loop".
+Diagnostic not_unrolled(Builder& b, std::string_view subject, const Diagnostic& reason);
 
 }  // namespace cleave::control

@@ -30,6 +30,7 @@ struct Memo : PassState {
 
   std::map<std::pair<size_t, const Graph*>, LoopMemo> loops;
   std::unordered_set<const Graph*> failing_branches;
+  int speculations = 0;  ///< How many are under way, one inside the other.
   double nodes_inlined_for_facts = 0;
 };
 

@@ -70,6 +70,11 @@ class Attempt {
     std::unique_ptr<Carried> compound;
   };
 
+  std::optional<Dim> last_trip() const {
+    const std::optional<Dim> trips = b_.facts(source_.trips).scalar();
+    return trips ? std::optional(b_.dims().sub(*trips, 1)) : std::nullopt;
+  }
+
   Value* control_input(size_t index, ElementType type, Dim content) {
     const Port* port = source_.has_loop_ports ? &source_.body.inputs[index] : nullptr;
     Value* value = port ? walk_.copy_value(body_, port->value, false)
@@ -120,7 +125,7 @@ class Attempt {
         continue;
       }
       // Something that we do not know made the next value, so the first must stay as it is too.
-      const bool is_foreign = !outputs[i + 1].compound;
+      const bool is_foreign = !source_.initial[i].compound->is_like(outputs[i + 1].compound.get());
       if (is_foreign) walk_.tensor(source_.initial[i], source_.node.inputs[i + 2], source_.node);
       if (slot.compound) {
         holds &= slot.compound->set_next(is_foreign ? slot.compound->input() : outputs[i + 1]);
@@ -194,7 +199,7 @@ class Attempt {
   Builder& body_;
   bool follows_rewrite_;
   Transaction transaction_;
-  Dim counter_ = body_.dims().extent(loop_.level());
+  Dim counter_ = body_.dims().extent(loop_.level(), {}, last_trip());
   std::vector<Slot> slots_;
 };
 

@@ -87,6 +87,7 @@ constexpr Target kTargets[] = {
      .zero_trips = false,
      .empty_constants = false,
      .branch_ranks = false,
+     .runtime_slices = false,
      .repertoire = kOpenvino},
     {.name = "tract",
      .engine = "tract 0.23",

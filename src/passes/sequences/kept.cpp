@@ -21,12 +21,16 @@ Diagnostic interface_reason(const Port& port, std::string_view side) {
   if (type.content != StoredType::Content::kOther && type.element == ElementType::kUndefined) {
     return untyped_reason(*port.value);
   }
+  if (zip_map_behind(port.value)) {
+    return {"stays.not-tensors", fmt::format("the output '{}' is a list of maps", port.value->name),
+            "lowering it would change how the model is called",
+            "pass --flatten-io to get the tensor under its ZipMap"};
+  }
   if (type.content == StoredType::Content::kOther) {
     return {"stays.not-tensors",
             fmt::format("the {} '{}' is a list of something other than tensors", side,
                         port.value->name),
-            "no set of tensors stands for such a list",
-            "export the model without it; for a ZipMap, set zipmap=False"};
+            "no set of tensors stands for such a list", "export the model without it"};
   }
   return {"stays.interface", fmt::format("the {} '{}' is a list", side, port.value->name),
           "lowering it would change how the model is called",
@@ -95,6 +99,10 @@ void KeptSequences::keep_ports(const Graph& main, bool flattens_interface) {
     for (const Port& port : is_input ? main.inputs : main.outputs) {
       const StoredType& type = port.declaration->type;
       if (type.is_sequence) is_sequence_[root(port.value)] = true;
+      if (flattens_interface && zip_map_behind(port.value)) {
+        reasons_.erase(root(port.value));
+        continue;
+      }
       const bool can_flatten = type.element != ElementType::kUndefined && flattens_interface;
       if (!is_sequence(port.value) || type.is_tensor() || can_flatten) continue;
       if (type.content == StoredType::Content::kOther) reasons_.erase(root(port.value));

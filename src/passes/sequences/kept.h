@@ -14,6 +14,10 @@ using namespace ir;
 bool is_sequence_op(const Node& node);
 /// Those of them that start a sequence, and read none.
 bool makes_sequence(const Node& node);
+/// Whether it is a ZipMap whose maps only become outputs of the model.
+bool is_final_zip_map(const Node& node);
+/// Such a node, if it makes this output of the model.
+const Node* zip_map_behind(const Value* output);
 
 Diagnostic untyped_reason(const Value& sequence);
 Diagnostic unknown_operator_reason(const Value& sequence, const Node& unknown);

@@ -193,7 +193,8 @@ Outcome decline_reader(Walk& walk, Builder& b, const Node& node) {
 }
 
 Outcome explain_foreign_maker(Walk& walk, Builder& b, const Node& node) {
-  if (node.is_standard() || walk.catalog().callee(node)) return Outcome::declined();
+  if (node.is_standard() || walk.catalog().callee(node) || is_final_zip_map(node))
+    return Outcome::declined();
   const KeptSequences& kept = walk.state<State>().kept();
   for (const Value* output : node.outputs) {
     // An output of the model is reported there.

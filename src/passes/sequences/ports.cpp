@@ -147,11 +147,7 @@ void ListCompound::give_out(Walk& walk, Ports& ports, const Port& port) const {
   Builder& b = ports.builder();
   const StoredType& declared = port.declaration->type;
   const auto add_part = [&](const auto& suffix, Value* value, const StoredType& otherwise) {
-    value = ports.name_output(value, fmt::format("{}.{}", port.value->name, suffix));
-    StoredType type = type_from_facts(b.facts(), value, true);
-    if (!type.shape) type.shape = otherwise.shape;
-    b.graph().outputs.push_back(
-        {value, add_declaration(b.workspace().model, std::move(type), port.declaration)});
+    ports.add_output(value, fmt::format("{}.{}", port.value->name, suffix), port, otherwise);
   };
   std::optional<int64_t> length = known_length(b, sequence.list).constant();
   if (const std::optional<int64_t> given = given_length(walk, port)) {

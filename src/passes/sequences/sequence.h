@@ -53,6 +53,8 @@ struct ListCompound final : Compound {
   Replacement fail_if(Builder& b, Value* must_be_false) const override;
   std::function<Replacement()> merge(Walk& walk, IfBuilder& branches, const Compound& otherwise,
                                      const Value* result) const override;
+  Replacement pick(Walk& walk, Builder& b, std::span<const Compound* const> candidates,
+                   Value* index, const Value& result) const override;
   std::unique_ptr<Carried> carry(Walk& walk, LoopBuilder& loop, std::any& guess,
                                  const Value* result, const Value& name) const override;
   void give_out(Walk& walk, Ports& ports, const Port& original) const override;

@@ -19,6 +19,15 @@ T or_fail(Result<T> result) {
   return *std::move(result);
 }
 
+/// The number that ConstantOfShape fills the list with, as PyTorch does to cut rows apart.
+std::optional<int64_t> repeated_number(Builder& b, const Value* list) {
+  const Node* maker = list->producer;
+  const Attribute* value = maker && maker->is("ConstantOfShape") ? maker->find("value") : nullptr;
+  if (!value || value->tensors.empty()) return std::nullopt;
+  const std::optional<Dim> number = b.facts().of_constant(*value->tensors[0]).scalar();
+  return number ? number->constant() : std::nullopt;
+}
+
 class Cutter {
  public:
   Cutter(Builder& b, Value* source, const SplitToSequence& op, size_t readers)
@@ -69,6 +78,9 @@ class Cutter {
     if (count == 0) return slots_of(b_, {}, cut_.elements.type);
     if (count && static_cast<size_t>(*count) <= most_pieces_) {
       set_pieces(split_into(b_, cut_.data, op_.axis, sizes, static_cast<size_t>(*count)));
+    }
+    if (const std::optional<int64_t> size = repeated_number(b_, sizes); size > 0) {
+      return finish(sizes, {*size, false, false, *size, true});
     }
     return finish(sizes, {extent_, true});
   }

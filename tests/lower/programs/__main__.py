@@ -6,11 +6,13 @@ import multiprocessing
 import signal
 import sys
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import onnx
 
 import cleave
+from lower.programs.flow import Flow
 from lower.programs.generator import Generator
 from lower.programs.judge import Judge
 from lower.programs.options import made_static
@@ -38,12 +40,9 @@ def digest(seed, program):
     return f"{seed} {hashlib.sha256(lowered).hexdigest()[:16]}", []
 
 
-def plain(seed):
-    return Generator(seed).program()
-
-
-def static(seed):
-    return made_static(plain(seed), seed)
+def make_program(generator, is_static, seed):
+    program = generator(seed).program()
+    return made_static(program, seed) if is_static else program
 
 
 def work(make, task, seeds, pipe):
@@ -102,11 +101,12 @@ def main():
     parser.add_argument("first", type=int, help="the first seed")
     parser.add_argument("count", type=int, nargs="?", default=1)
     parser.add_argument("--static", action="store_true", help="pin each to one of its runs")
+    parser.add_argument("--flow", action="store_true", help="add control flow that can be removed")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--show", action="store_true", help="print the models, shrunk if they fail")
     mode.add_argument("--digest", action="store_true", help="print a hash of each lowered model")
     arguments = parser.parse_args()
-    make = static if arguments.static else plain
+    make = partial(make_program, Flow if arguments.flow else Generator, arguments.static)
     seeds = range(arguments.first, arguments.first + arguments.count)
     if arguments.show:
         for seed in seeds:

@@ -106,6 +106,7 @@ def get_element(optional):
 OPERATORS = {
     "Add": lambda a, b: np.asarray(a + b),
     "Sub": lambda a, b: np.asarray(a - b),
+    "And": lambda a, b: np.asarray(a & b),
     "Mod": modulo,
     "Less": lambda a, b: np.asarray(a < b),
     "Neg": lambda x: np.asarray(-x),
@@ -217,11 +218,24 @@ class Interpreter:
         scanned = range(len(body.output) - 1 - len(carried))
         return [*carried, *(concatenate([row[k] for row in rows], 0, new_axis=1) for k in scanned)]
 
-    def Scan(self, outer, state, rows, body, num_scan_inputs):
-        require(len(rows) > 0)
+    def Scan(self, outer, state, x, body, num_scan_inputs, **layout):
+        """With one state and one scanned input, and at most one scan output."""
+
+        def axis(side):
+            return layout.get(f"scan_{side}_axes", [0])[0]
+
+        def step(side):
+            return -1 if layout.get(f"scan_{side}_directions") == [1] else 1
+
+        rows = np.moveaxis(x, checked_axis(axis("input"), x.ndim), 0)[:: step("input")]
+        require(rows.size > 0)  # onnxruntime may crash on empty rows.
+        scanned = []
         for row in rows:
-            (state,) = self.run_graph(body, [state, np.asarray(row)], outer)
-        return [state]
+            state, *items = self.run_graph(body, [state, np.asarray(row)], outer)
+            scanned += items
+        if not scanned:
+            return [state]
+        return [state, concatenate(scanned[:: step("output")], axis("output"), new_axis=1)]
 
     def SequenceMap(self, outer, *operands, body):
         length = len(operands[0])

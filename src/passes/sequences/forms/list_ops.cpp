@@ -40,6 +40,17 @@ Value* from_front(Builder& b, const List& list, Value* position) {
   return known.constant() ? wrapped : where(b, less(b, index, 0), wrapped, index);
 }
 
+/// The extent that the element has on the list's axis, if that is a constant fit for a Gather.
+std::optional<int64_t> fixed_size(Builder& b, const Joined& list, const Value* position) {
+  if (list.shapes || !list.elements.axes || !list.layout.rank) return std::nullopt;
+  const Extent& extent = (*list.elements.axes)[static_cast<size_t>(list.layout.axis)];
+  std::optional<int64_t> size = extent.is_ragged ? std::nullopt : extent.dim.constant();
+  if (list.chunk && b.is_not_last(*b.facts(position).scalar(), known_length(b, list))) {
+    size = b.facts().integer(list.chunk);
+  }
+  return size > 0 && size <= kMostGathered ? size : std::nullopt;
+}
+
 Value* slice_at(Builder& b, const Joined& list, Value* position) {
   Builder& home = *list.home;
   const int64_t axis = list.layout.axis;
@@ -55,32 +66,20 @@ Value* slice_at(Builder& b, const Joined& list, Value* position) {
     Value* end = add(b, start, list.chunk);
     return slice(b, list.data, axis, start, b.facts().integer(end) ? end : clamp(b, end));
   }
-  // As columns, the bounds answer a scalar position with the shape that Slice wants.
   Value* starts = list.chunk ? range(home, extent_of(home, list.data, axis), list.chunk)
                              : slice(home, running_sums(home, list.sizes), 0, 0, -1);
+  if (const std::optional<int64_t> size = index ? std::nullopt : fixed_size(b, list, position)) {
+    Value* at = as_index(b, position);
+    const bool is_each_row = size == 1;
+    return gather_run(b, list.data, axis, is_each_row ? at : gather(b, starts, at), *size);
+  }
+  // As columns, the bounds answer a scalar position with the shape that Slice wants.
   Value* ends =
       list.chunk ? clamp(home, add(home, starts, list.chunk)) : add(home, starts, list.sizes);
   const auto bound = [&](Value* bounds) {
     return index ? gather(b, bounds, *index) : gather(b, unsqueeze(home, bounds, 1), position);
   };
   return b.op("Slice", {list.data, bound(starts), bound(ends), list_constant(b, {axis})});
-}
-
-/// The elements from `start` up to `end`, or up to the back if that is null.
-List sublist(Builder& b, const Joined& list, Value* start, Value* end) {
-  const Dim stop = end ? *b.facts(end).scalar() : known_length(b, list);
-  if (*b.facts(start).scalar() == stop) return slots_of(b, {}, list.elements.type);
-  const Operand to = end ? Operand(end) : kEnd;
-  std::vector<Value*> tensors = tensors_of(list);
-  for (size_t i = 1; i < tensors.size(); ++i) tensors[i] = slice(b, tensors[i], 0, start, to);
-  const auto offset = [&](Value* index) {
-    if (!list.sizes || b.facts().integer(index) == 0) return index;
-    return list.chunk ? mul(b, index, list.chunk)
-                      : gather(b, running_sums(*list.home, list.sizes), index);
-  };
-  Value* from = offset(start);
-  tensors[0] = slice(b, list.data, list.layout.axis, from, end ? offset(end) : to);
-  return with_tensors(b, list, tensors);
 }
 
 void check_type(ElementType list, ElementType element) {
@@ -139,6 +138,22 @@ Value* concat_at_unknown_rank(Builder& b, const List& list, int64_t axis, bool s
 }
 
 }  // namespace
+
+List sublist(Builder& b, const Joined& list, Value* start, Value* end) {
+  const Dim stop = end ? *b.facts(end).scalar() : known_length(b, list);
+  if (*b.facts(start).scalar() == stop) return slots_of(b, {}, list.elements.type);
+  const Operand to = end ? Operand(end) : kEnd;
+  std::vector<Value*> tensors = tensors_of(list);
+  for (size_t i = 1; i < tensors.size(); ++i) tensors[i] = slice(b, tensors[i], 0, start, to);
+  const auto offset = [&](Value* index) {
+    if (!list.sizes || b.facts().integer(index) == 0) return index;
+    return list.chunk ? mul(b, index, list.chunk)
+                      : gather(b, running_sums(*list.home, list.sizes), index);
+  };
+  Value* from = offset(start);
+  tensors[0] = slice(b, list.data, list.layout.axis, from, end ? offset(end) : to);
+  return with_tensors(b, list, tensors);
+}
 
 Form form_when_indexed(Builder& b, const List& list) {
   const Joined* joined = std::get_if<Joined>(&list);

@@ -14,6 +14,8 @@ List insert_element(Builder& b, List list, Value* element, Value* position,
                     const std::optional<Demand>& demand);
 List erase_element(Builder& b, List list, Value* position);
 Value* concat_elements(Builder& b, const List& list, int64_t axis, bool stacks);
+/// The elements from `start` up to `end`, or up to the back if that is null. Both are indices.
+List sublist(Builder& b, const Joined& list, Value* start, Value* end);
 
 /// The form that reading the list at a position that is only known at run time converts it to.
 Form form_when_indexed(Builder& b, const List& list);
