@@ -92,7 +92,11 @@ Comparison::Comparison(Engine& engine, const std::pair<Program, Program>& progra
       verdict_{.engine = engine.name(),
                .onnxruntime = engine.version(),
                .is_exact = tolerance_ == Tolerance{},
-               .optimized_tolerance = optimized_tolerance_.of_largest} {}
+               .optimized_tolerance = optimized_tolerance_.of_largest} {
+  if (verdict_.is_exact) return;
+  add_caveat(fmt::format("each comparison also allows floats {:g} + {:g} * abs(a)", options.atol,
+                         options.rtol));
+}
 
 Comparison::Outcome Comparison::try_inputs(Trial trial, bool is_guess) {
   if (const Status loaded = first_.plain.load(); !loaded) {
@@ -176,12 +180,11 @@ bool Comparison::is_float16_rounding(const Values& inputs, const Values& expecte
   const bool is_proved = agree(first, second, tolerance_);
   // A wrong weight can be slight too, so size alone decides only if a copy does not run.
   if (!is_proved && (!is_slight || (first && second))) return false;
-  const std::string finding =
-      is_slight ? fmt::format("values agree within {} units in the last place{}", kFloat16Units,
-                              is_proved ? ", and fully once every step is rounded" : "")
-                : "larger differences vanish once every step is rounded";
-  add_caveat(fmt::format("{} rounds float16 differently as the graph changes; {}", verdict_.engine,
-                         finding));
+  add_caveat(fmt::format(
+      "{} rounds float16 differently as the graph changes; differences of {} {} units in the last "
+      "place {}",
+      verdict_.engine, is_slight ? "up to" : "over", kFloat16Units,
+      is_proved ? "vanish once every step is rounded" : "were allowed"));
   verdict_.is_exact = false;
   return true;
 }

@@ -53,6 +53,13 @@ def test_nan_is_no_evidence_and_zeros_are_noted():
     assert cleave.verify(zeros, zeros).caveats == ["always zero: y"]
 
 
+def test_a_given_tolerance_is_stated():
+    same = unary("y = Identity (x)")
+    assert "allows floats 0.5 + 0.01 * abs(a)" in str(
+        cleave.verify(same, same, atol=0.5, rtol=0.01)
+    )
+
+
 def size_of_stored(stored):
     """onnxruntime's optimiser folds the Shape node from the stored shape."""
     return unary("some = NonZero (x) y = Shape (some)", "float[4] x", "int64[2] y", stored)
