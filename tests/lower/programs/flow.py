@@ -4,6 +4,8 @@ import numpy as np
 from onnx import TensorProto, helper
 
 from lower.programs.generator import Generator
+from lower.programs.graphs import ops_of
+from lower.programs.running import Loaded
 
 
 class Flow(Generator):
@@ -12,6 +14,15 @@ class Flow(Generator):
         if self.chance(0.8):
             program.options["target"] = self.pick("coreml", "coreml", "tvm", "openvino")
         return program
+
+    def draft(self):
+        """onnxruntime's Scan cannot run a body whose shapes it fails to infer."""
+        model, runs = super().draft()
+        if self.is_network and "Scan" in ops_of(model):
+            loaded = Loaded(model)
+            if any("must have the shape set" in (loaded.run(*run)[0] or "") for run in runs):
+                return self.draft()
+        return model, runs
 
     def statement(self, scope):
         if self.opset < 11 or scope.depth > 1 or not self.chance(0.5):
