@@ -17,9 +17,9 @@ using Outcome = Comparison::Outcome;
 /// The estimated cost of all runs of the first model: about a second.
 constexpr double kBudget = 1e9;
 /// The estimate misses work whose size depends on data, so the clock has a say too. It
-/// waits much longer while stopping would fail a right model, which a busy machine must not cause.
+/// waits longer while stopping would fail a right model, which a busy machine must not cause.
 constexpr std::chrono::seconds kLongestTime{5};
-constexpr std::chrono::seconds kLongestTimeWithoutEvidence{30};
+constexpr std::chrono::seconds kLongestTimeWithoutEvidence{15};
 /// The cost of an element that is drawn, or sent back and compared.
 constexpr double kCostOfElement = 16;
 constexpr double kMostElements = 1 << 22;
