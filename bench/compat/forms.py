@@ -163,6 +163,10 @@ BY_TYPE = {
     "Pad:int64": "y = Pad(i, sides)",
     "ScatterND:int64": "t = Gather(j, twice) y = ScatterND(i, rows, t)",
     "TopK:int64": "y, t = TopK(i, three)",
+    **{
+        f"{op}:float64": f"d = Cast <to = 11> (small) t = {op}({operands}) y = Cast <to = 1> (t)"
+        for op, operands in {"Mul": "d, d", "Pow": "d, d", "Cos": "d", "Expand": "d, wider"}.items()
+    },
     "Equal:bool": "y = Equal(p, q)",
     **{
         f"{op}:{kind}": f"y = {op} {rest.format(name)}"

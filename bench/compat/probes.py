@@ -64,8 +64,9 @@ def of_rank(rank: int) -> Probe:
     order = [1, 0, *range(rank - 1, 1, -1)]
     return Probe(
         f"""shape = Constant <value = int64[{rank}] {{{str(shape)[1:-1]}}}> ()
-        high = Reshape(x, shape) turned = Transpose <perm = {order}> (high) y0 = Neg(turned)""",
-        [-X.reshape(shape).transpose(order)],
+        high = Reshape(x, shape) turned = Transpose <perm = {order}> (high)
+        y0 = Flatten(turned)""",
+        [X.reshape(shape).transpose(order).reshape(2, -1)],
     )
 
 

@@ -130,6 +130,8 @@ BRANCHES = BRANCHES.replace("y) {{", "y) <int64[1] flat = {{-1}}> {{", 1)
 CARRIES = """main (float[2] x, int64 n) => (float[?] y) {{
     y = Loop (n, "", x) <body = trip (int64 i, bool go, float[?] a) => (bool on, float[?] b) {{
         on = Identity (go) b = {} (a, x) }}> }}"""
+POOL = """main (float[1, 2, {}] x) => (float[1, 2, ?] y) {{
+    y = AveragePool <kernel_shape = [4], strides = [4], ceil_mode = 1> (x) }}"""
 SLICE = """main (float[n] x, {} given) => (float[?] y) <int64[1] zero = {{0}}> {{
     end = {} (given) y = Slice (x, zero, end) }}"""
 
@@ -182,6 +184,25 @@ SLICE = """main (float[n] x, {} given) => (float[?] y) <int64[1] zero = {{0}}> {
             [("target.rank", "run a tensor of rank 6")],
         ),
         ("coreml", "main (float[1, 1, 1, 1, 2] x) => (float[1, 1, 1, 1, 2] y) { y = Neg (x) }", []),
+        ("qnn", POOL.format(12), []),
+        ("qnn", POOL.format(13), [("target.form", "run AveragePool with ceil_mode=1")]),
+        (
+            "qnn",
+            "main (float[2] x) => (float[2] y) { y = Erf (x) }",
+            [("target.form", "run Erf outside a GELU")],
+        ),
+        (
+            "qnn",
+            """main (float[2] x) => (float[2] y) <float root = {1.4142135}, float one = {1}> {
+                s = Div (x, root) t = Erf (s) u = Add (t, one) y = Mul (x, u) }""",
+            [],
+        ),
+        (
+            "mnn",
+            """main (float[2, 3] x) => (float[2, 1] y) <int64[1] axes = {1}> {
+                y = ReduceL2 (x, axes) }""",
+            [("target.form", "run ReduceL2 from opset 18 on")],
+        ),
         (
             "coreml",
             "main (float[n] x) => (float[?] a, float[?] b) { a, b = Split <num_outputs = 2> (x) }",

@@ -41,6 +41,24 @@ bool is_inside_gelu(const Node& erf) {
          product->is("Mul");
 }
 
+/// Whether each last window of a pool ends at the edge, so that `ceil_mode` changes nothing.
+bool has_whole_windows(Workspace& workspace, const Node& pool) {
+  const auto entry = [&](std::string_view name, size_t index, int64_t otherwise) {
+    const Attribute* list = pool.find(name);
+    return list && index < list->integers.size() ? list->integers[index] : otherwise;
+  };
+  const Shape shape = workspace.facts[pool.input(0)].shape.value_or(Shape{});
+  Dims& dims = workspace.facts.dims();
+  for (size_t i = 0; i + 2 < shape.size(); ++i) {
+    const Dim pads = dims.add(entry("pads", i, 0), entry("pads", i + shape.size() - 2, 0));
+    const Dim reach = dims.mul(dims.sub(entry("kernel_shape", i, 1), 1), entry("dilations", i, 1));
+    const Dim travel = dims.sub(dims.add(shape[i + 2], pads), dims.add(reach, 1));
+    const int64_t stride = entry("strides", i, 1);
+    if (!travel.constant() || stride < 1 || travel.offset % stride != 0) return false;
+  }
+  return !shape.empty();
+}
+
 /// The words that follow the operator's name in a complaint, if the node falls into a gap.
 std::optional<std::string> lacking_form(Workspace& workspace, const Node& node) {
   const Repertoire& repertoire = workspace.target.repertoire;
@@ -61,7 +79,9 @@ std::optional<std::string> lacking_form(Workspace& workspace, const Node& node) 
     const std::string setting = attribute->kind == Attribute::Kind::kInt
                                     ? fmt::format("{}={}", attribute->name, attribute->integer)
                                     : fmt::format("{}={}", attribute->name, attribute->text);
-    if (lacks(setting)) return "with " + setting;
+    if (lacks(setting) && !(attribute->name == "ceil_mode" && has_whole_windows(workspace, node))) {
+      return "with " + setting;
+    }
   }
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     if (lacks(fmt::format("input{}", i)) &&
