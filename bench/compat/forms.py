@@ -182,7 +182,7 @@ BY_TYPE = {
 }
 
 BY_OPERAND = {
-    "Clip:input1": "y = Clip(x, level)",
+    "Clip:input1": "t = ReduceMean <keepdims = 0> (x) y = Clip(x, t)",
     "Conv:input1": "y = Conv <kernel_shape = [3, 3]> (image, kernel)",
     "Gather:input1": "y = Gather(x, pair)",
     "GatherND:input1": "y = GatherND(x, places)",
@@ -225,6 +225,7 @@ BY_ATTRIBUTE = {
 }
 
 BY_RANK = {
+    "input:rank0": "y = Add(x, level)",
     "Einsum:rank1": 't = Gather(x, unit) y = Einsum <equation = "a,ab->b"> (t, matrix)',
     "MatMul:rank1": "t = Gather(x, unit) y = MatMul(t, matrix)",
 }

@@ -163,7 +163,7 @@ def node_tests() -> dict[str, list[TestCase]]:
     """The tests of one standard node on tensors, by operator."""
     by_op = defaultdict(list)
     with warnings.catch_warnings(action="ignore"):
-        for test in collect_testcases(None):  # type: ignore[arg-type]
+        for test in collect_testcases(None):
             assert test.model
             graph, node = test.model.graph, test.model.graph.node[0]
             ports = [*graph.input, *graph.output]

@@ -132,7 +132,7 @@ def repertoire(examiner: Examiner, samples: dict[str, dict[str, list[Sample]]]) 
     gaps = [
         word
         for word, group in samples["gaps"].items()
-        if word.partition(":")[0] in operators and not examiner.has(word, group)
+        if word.partition(":")[0] in ["input", *operators] and not examiner.has(word, group)
     ]
     return (
         f"// Written by `make survey`, from runs of {examiner.release}.\n"

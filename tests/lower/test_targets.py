@@ -184,6 +184,11 @@ SLICE = """main (float[n] x, {} given) => (float[?] y) <int64[1] zero = {{0}}> {
             [("target.rank", "run a tensor of rank 6")],
         ),
         ("coreml", "main (float[1, 1, 1, 1, 2] x) => (float[1, 1, 1, 1, 2] y) { y = Neg (x) }", []),
+        (
+            "rknn",
+            "main (float[2] x, float by) => (float[2] y) { y = Mul (x, by) }",
+            [("target.form", "run Mul on an input of the model that is a scalar")],
+        ),
         ("qnn", POOL.format(12), []),
         ("qnn", POOL.format(13), [("target.form", "run AveragePool with ceil_mode=1")]),
         (

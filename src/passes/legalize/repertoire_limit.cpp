@@ -62,6 +62,13 @@ bool has_whole_windows(Workspace& workspace, const Node& pool) {
 /// The words that follow the operator's name in a complaint, if the node falls into a gap.
 std::optional<std::string> lacking_form(Workspace& workspace, const Node& node) {
   const Repertoire& repertoire = workspace.target.repertoire;
+  const auto is_scalar_input = [&](const Value* value) {
+    return value && !value->producer && !value->initializer &&
+           value->graph == workspace.model.graph && workspace.facts[value].rank() == 0;
+  };
+  if (std::ranges::any_of(node.inputs, is_scalar_input) && repertoire.has_gap("input:rank0")) {
+    return "on an input of the model that is a scalar";
+  }
   const std::string prefix = node.qualified_op() + ":";
   if (repertoire.gaps.find(prefix) == std::string_view::npos) return std::nullopt;
   const auto lacks = [&](std::string_view form) {
