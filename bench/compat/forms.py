@@ -86,7 +86,7 @@ QUANTIZED = (
 REDUCTIONS = ["ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceSumSquare"]
 
 OPERATORS = {
-    **{op: f"y = {op} <axes = [1]> (small)" for op in REDUCTIONS},
+    **{op: f"y = {op} <axes = [1], keepdims = 1> (small)" for op in REDUCTIONS},
     "Constant": "t = Constant <value = float[1] {2}> () y = Add(x, t)",
     "ConstantOfShape": "s = Shape(x) t = ConstantOfShape <value = float[1] {2}> (s) y = Add(x, t)",
     "Range": "r = Range(nought, six, unit) t = Cast <to = 1> (r) y = Add(x, t)",
@@ -114,7 +114,8 @@ OPERATORS = {
     "LSTM": 'y, h, c = LSTM <hidden_size = 3> (signal, inward4, onward4, bias4, "", state, state)',
     "Attention": "t = Relu(image) y = Attention(image, t, image)",
     "Erf": "s = Div(x, root) t = Erf(s) u = Add(t, whole) v = Mul(x, u) y = Mul(v, half)",
-    "LayerNormalization": "y = LayerNormalization <axis = -1> (signal, gain, gain)",
+    "LayerNormalization": "y = LayerNormalization <axis = -1, epsilon = 0.00001> "
+    "(signal, gain, gain)",
     "Less": "t = Less(x, half) y = Where(t, x, small)",
     "Mod": "y = Mod(j, three)",
     "LogSoftmax": "y = LogSoftmax <axis = -1> (x)",
@@ -230,7 +231,15 @@ BY_RANK = {
     "MatMul:rank1": "t = Gather(x, unit) y = MatMul(t, matrix)",
 }
 
-BY_OPSET = {f"{op}:opset18": f"y = {op}(small, one)" for op in REDUCTIONS}
+BY_OPSET = {f"{op}:opset18": f"y = {op} <keepdims = 1> (small, one)" for op in REDUCTIONS}
+BY_OPSET |= {
+    "Gather:before13": "y = Gather <axis = 1> (x, unit)",
+    "Slice:before13": "y = Slice(x, one, three, zero, one)",
+    "Unsqueeze:before13": "t = Unsqueeze <axes = [0]> (x) y = Neg(t)",
+    "Squeeze:before13": "t = Squeeze <axes = [0]> (signal) y = Neg(t)",
+    "Split:before13": "y, t = Split <axis = 1, split = [2, 4]> (x)",
+    "Softmax:before13": "y = Softmax <axis = 2> (signal)",
+}
 
 GAPS = BY_TYPE | BY_OPERAND | BY_ATTRIBUTE | BY_RANK | BY_OPSET | {"Erf:alone": "y = Erf(x)"}
 

@@ -97,6 +97,11 @@ def from_text(body: str, opsets: list[int], expected: Arrays | None = None) -> I
             return
 
 
+def gap_sample(word: str) -> Sample:
+    (sample,) = from_text(forms.GAPS[word], [12 if word.endswith(":before13") else 18])
+    return sample
+
+
 def arrays_of(values: Any) -> Arrays:  # noqa: ANN401 - tensors, arrays or scalars
     return [
         numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else np.asarray(value)
@@ -199,9 +204,9 @@ def all_samples() -> dict[str, dict[str, list[Sample]]]:
             ]
             for name, element in forms.TYPES.items()
         },
-        "gaps": {word: list(from_text(body, [18])) for word, body in sorted(forms.GAPS.items())},
+        "gaps": {word: [gap_sample(word)] for word in sorted(forms.GAPS)},
     }
-    unasked = [word for kind in ("operators", "gaps") for word, s in samples[kind].items() if not s]
+    unasked = [op for op, group in operators.items() if not group]
     assert not unasked, f"onnxruntime cannot run {unasked}"
     return samples
 

@@ -6,7 +6,7 @@ import pytest
 from bench.compat import forms
 from bench.compat.engines import failure_of
 from bench.compat.probes import PROBES
-from bench.compat.samples import from_text
+from bench.compat.samples import gap_sample
 
 import cleave
 from lower.harness import floats, interpret, parse
@@ -109,7 +109,7 @@ def test_the_limits_are_real(tmp_path, engine, probe):
 
 @pytest.mark.parametrize("form", forms.GAPS)
 def test_a_form_passes_for_tract_just_if_tract_runs_it(tmp_path, form):
-    (sample,) = from_text(forms.GAPS[form], [18])
+    sample = gap_sample(form)
     lowered = cleave.lower(onnx.load_from_string(sample.model), target="tract")
     onnx.save(lowered.model, tmp_path / "model.onnx")
     failure = failure_of("tract", tmp_path / "model.onnx", [sample.feed], [sample.expected])

@@ -79,8 +79,12 @@ std::optional<std::string> lacking_form(Workspace& workspace, const Node& node) 
   const std::optional<size_t> rank = workspace.facts[node.input(0)].rank();
   if (rank && lacks(fmt::format("rank{}", *rank))) return fmt::format("on rank {}", *rank);
   if (lacks("alone") && !is_inside_gelu(node)) return "outside a GELU";
-  for (int64_t opset = std::min(workspace.opset, kNewestOpset); opset > 0; --opset) {
-    if (lacks(fmt::format("opset{}", opset))) return fmt::format("from opset {} on", opset);
+  for (int64_t opset = 1; opset <= kNewestOpset; ++opset) {
+    const bool is_reached = opset <= workspace.opset;
+    if (lacks(fmt::format("{}{}", is_reached ? "opset" : "before", opset))) {
+      return is_reached ? fmt::format("from opset {} on", opset)
+                        : fmt::format("before opset {}", opset);
+    }
   }
   for (const Attribute* attribute : node.attributes) {
     const std::string setting = attribute->kind == Attribute::Kind::kInt

@@ -24,4 +24,5 @@
     "float32 uint8 int8 int16 int32 int64 bool float16 float64 bfloat16 float8_e4m3fn "
     "float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz",
 .gaps =
-    "GridSample:padding_mode=border",
+    "GridSample:padding_mode=border Slice:before13 Softmax:before13 Split:before13 "
+    "Unsqueeze:before13",

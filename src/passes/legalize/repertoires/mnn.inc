@@ -11,13 +11,16 @@
     "Less LessOrEqual Log Log1p LogSoftmax LpNormalization MatMul Max MaxPool MaxRoiPool "
     "MaxUnpool Mean MeanVarianceNormalization Min Mod Mul Neg NegativeLogLikelihoodLoss "
     "NonMaxSuppression NonZero Not OneHot Or PRelu Pad Pow RNN RandomNormal RandomNormalLike "
-    "RandomUniform RandomUniformLike Range Reciprocal ReduceMax ReduceMean ReduceMin ReduceProd "
-    "ReduceSum Relu Reshape Resize ReverseSequence RoiAlign STFT Scatter ScatterElements "
-    "ScatterND Selu Shape Sigmoid Sign Sin Sinh Size Slice Softmax SoftmaxCrossEntropyLoss "
-    "Softplus Softsign SpaceToDepth Split Sqrt Squeeze Sub Sum Tan Tanh ThresholdedRelu Tile TopK "
-    "Transpose Trilu Unique Unsqueeze Upsample Where Xor com.microsoft.Gelu",
+    "RandomUniform RandomUniformLike Range Reciprocal ReduceL1 ReduceL2 ReduceLogSum "
+    "ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare Relu "
+    "Reshape Resize ReverseSequence RoiAlign STFT Scatter ScatterElements ScatterND Selu Shape "
+    "Sigmoid Sign Sin Sinh Size Slice Softmax SoftmaxCrossEntropyLoss Softplus Softsign "
+    "SpaceToDepth Split Sqrt Squeeze Sub Sum Tan Tanh ThresholdedRelu Tile TopK Transpose Trilu "
+    "Unique Unsqueeze Upsample Where Xor com.microsoft.Gelu",
 .types =
     "float32 uint8 int8 uint16 int16 int32 int64 string bool float16 float64 uint32 uint64 "
     "float8_e4m3fn float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz uint4 int4 uint2",
 .gaps =
-    "LSTM:direction=bidirectional Mod:fmod=1 Resize:mode=cubic ScatterND:reduction=add",
+    "LSTM:direction=bidirectional Mod:fmod=1 ReduceL1:opset18 ReduceL2:opset18 "
+    "ReduceLogSum:opset18 ReduceLogSumExp:opset18 ReduceSumSquare:opset18 Resize:mode=cubic "
+    "ScatterND:reduction=add",

@@ -21,7 +21,7 @@
     "float32 uint8 int8 uint16 int16 int32 int64 bool float16 float64 uint32 uint4 int4 uint2 "
     "int2",
 .gaps =
-    "AveragePool:ceil_mode=1 Clip:input1 ConstantOfShape:input0 Equal:bool Erf:alone "
-    "Expand:input1 Mod:fmod=1 Neg:int64 Pad:input1 Pad:int64 Pad:mode=edge Range:input1 "
-    "Reshape:input1 Resize:input2 ScatterElements:reduction=add Slice:input1 Slice:input2 "
-    "Tile:input1 TopK:input1",
+    "AveragePool:ceil_mode=1 Clip:input1 ConstantOfShape:input0 Einsum:rank1 Equal:bool Erf:alone "
+    "Expand:float64 Expand:input1 Mod:fmod=1 Neg:int64 Pad:input1 Pad:int64 Pad:mode=edge "
+    "Range:input1 Reshape:input1 Resize:input2 ScatterElements:reduction=add Slice:input1 "
+    "Slice:input2 Tile:input1 TopK:input1",

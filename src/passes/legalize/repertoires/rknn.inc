@@ -8,21 +8,21 @@
     "Cosh CumSum DepthToSpace Det Div Dropout Einsum Elu Equal Erf Exp Expand EyeLike Flatten "
     "Floor GRU Gather GatherElements GatherND Gemm GlobalAveragePool GlobalLpPool GlobalMaxPool "
     "Greater GreaterOrEqual GridSample HannWindow HardSigmoid HardSwish Hardmax Identity "
-    "InstanceNormalization IsInf IsNaN LRN LSTM LeakyRelu Less LessOrEqual Log LogSoftmax "
-    "LpNormalization LpPool MatMul MatMulInteger Max MaxPool MaxRoiPool MaxUnpool Mean "
+    "InstanceNormalization IsInf IsNaN LRN LSTM LayerNormalization LeakyRelu Less LessOrEqual Log "
+    "LogSoftmax LpNormalization LpPool MatMul MatMulInteger Max MaxPool MaxRoiPool MaxUnpool Mean "
     "MeanVarianceNormalization MelWeightMatrix Min Mish Mod Mul Multinomial Neg "
     "NegativeLogLikelihoodLoss Not OneHot OptionalGetElement Or PRelu Pad Pow QLinearConv "
-    "QLinearMatMul RNN Range Reciprocal ReduceL1 ReduceL2 ReduceLogSum ReduceMax ReduceMean "
-    "ReduceMin ReduceProd ReduceSum ReduceSumSquare Relu Reshape Resize ReverseSequence RoiAlign "
-    "Round STFT Scan Scatter ScatterElements ScatterND Selu Shape Shrink Sigmoid Sign Sin Sinh "
-    "Slice Softmax SoftmaxCrossEntropyLoss Softplus Softsign SpaceToDepth Split Sqrt Squeeze Sub "
-    "Sum Tan Tanh TfIdfVectorizer ThresholdedRelu Tile TopK Transpose Trilu Unsqueeze Upsample "
-    "Where Xor com.microsoft.BiasGelu com.microsoft.FastGelu com.microsoft.FusedConv "
-    "com.microsoft.FusedMatMul com.microsoft.Gelu com.microsoft.QuickGelu "
+    "QLinearMatMul RNN Range Reciprocal ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax "
+    "ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare Relu Reshape Resize "
+    "ReverseSequence RoiAlign Round STFT Scan Scatter ScatterElements ScatterND Selu Shape Shrink "
+    "Sigmoid Sign Sin Sinh Slice Softmax SoftmaxCrossEntropyLoss Softplus Softsign SpaceToDepth "
+    "Split Sqrt Squeeze Sub Sum Tan Tanh TfIdfVectorizer ThresholdedRelu Tile TopK Transpose "
+    "Trilu Unsqueeze Upsample Where Xor com.microsoft.BiasGelu com.microsoft.FastGelu "
+    "com.microsoft.FusedConv com.microsoft.FusedMatMul com.microsoft.Gelu com.microsoft.QuickGelu "
     "com.microsoft.SkipLayerNormalization",
 .types =
     "float32 int8 int16 int32 int64 bool float16 float64",
 .gaps =
-    "Clip:input1 ConstantOfShape:input0 Div:int64 Expand:input1 Mod:int64 Pad:input1 Range:input1 "
-    "Reshape:input1 Resize:input2 Resize:mode=cubic Slice:bool Slice:input1 Slice:input2 "
-    "Slice:int64 Tile:input1 TopK:input1",
+    "ConstantOfShape:input0 Expand:input1 Pad:input1 Range:input1 Reshape:input1 Resize:input2 "
+    "Resize:mode=cubic Slice:bool Slice:input1 Slice:input2 Slice:int64 Tile:input1 TopK:input1 "
+    "input:rank0",
