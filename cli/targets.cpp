@@ -47,6 +47,7 @@ void print_table(std::span<const Target> columns) {
   print_flag("empty pieces", &Target::empty_pieces);
   print_flag("one-output Split", &Target::one_output_split);
   print_flag("run-time sizes", &Target::runtime_sizes);
+  print_flag("run-time Slices", &Target::runtime_slices);
   print_flag("dynamic Split axis", &Target::dynamic_split);
   print_flag("num_outputs", &Target::num_outputs);
   print_flag("scan outputs", &Target::scan_outputs);
