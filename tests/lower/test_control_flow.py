@@ -147,6 +147,58 @@ def test_a_branch_that_could_fail_or_differs_in_shape_stays(inputs, if_true, why
     assert why in reason.why
 
 
+LSTM = {"x": (2, 1, 3), "w": (1, 8, 3), "u": (1, 8, 2)}
+CONSTANTS = """<int64[2] cut = {-2, 3}, int64[2] wide = {1, 1}, int64[1] first = {0},
+    int64 two = {2}>"""
+
+
+@pytest.mark.parametrize(
+    ("nodes", "fitting", "failing"),
+    [
+        ("r = Conv <strides = [2]> (x, w)", {"x": (1, 2, 3), "w": (3, 2, 3)}, {"x": (1, 2, 2)}),
+        ("r = Conv (x, w, z)", {"x": (1, 2, 4), "w": (3, 2, 1), "z": (3,)}, {"z": (2,)}),
+        ("r = Conv <group = 2> (x, w)", {"x": (1, 4, 5), "w": (2, 2, 3)}, {"w": (3, 2, 3)}),
+        (
+            "r = Conv <kernel_shape = [2]> (x, w)",
+            {"x": (1, 2, 5), "w": (3, 2, 2)},
+            {"w": (3, 2, 3)},
+        ),
+        ("r = LSTM <hidden_size = 2> (x, w, u, z)", LSTM | {"z": (1, 16)}, {"z": (1, 5)}),
+        (
+            'r = LSTM <hidden_size = 2> (x, w, u, "", "", z)',
+            LSTM | {"z": (1, 1, 2)},
+            {"z": (1, 1, 5)},
+        ),
+        ("r = LayerNormalization (x, w, z)", {"x": (2, 3), "w": (3,), "z": (3,)}, {"z": (4,)}),
+        ("r = InstanceNormalization (x, w, w)", {"x": (1, 2, 3), "w": (2,)}, {"x": (1, 2)}),
+        ("r = Clip (x, z)", {"x": (3,), "z": ()}, {"z": (2,)}),
+        ("r = Pad (x, wide, z)", {"x": (3,), "z": ()}, {"z": (2,)}),
+        ('r = Pad <mode = "edge"> (x, cut)', None, {"x": (2,)}),
+        ("r = CumSum (x, two)", {"x": (1, 2, 3)}, {"x": (2, 3)}),
+        ("r = LRN <size = 3> (x)", {"x": (1, 2, 3, 3)}, {"x": (2, 3, 3)}),
+        ("s = Size (x) r = Range (two, two, s)", {"x": (1,)}, {"x": (0,)}),
+        ("s = Cast <to = 9> (x) r = ReduceMax (s, first)", {"x": (1, 2)}, {"x": (0, 2)}),
+    ],
+)
+def test_a_branch_runs_unneeded_only_if_the_pinned_shapes_fit_it(nodes, fitting, failing):
+    failing = (fitting or {}) | failing
+    model = parse(
+        f"""main (bool c, {", ".join(f"float[] {name}" for name in failing)}) => (float y)
+        {CONSTANTS} {{ y = If (c) <
+            then_branch = a () => (float p) {{
+                {nodes} f = Cast <to = 1> (r) p = ReduceSum <keepdims = 0> (f) }},
+            else_branch = b () => (float q) {{ q = Constant <value_float = 1.0> () }}> }}""",
+        opset=20,
+    )
+    feed = {name: floats(*shape) for name, shape in failing.items()}
+    with pytest.raises(RUNTIME_ERRORS):
+        session(model, Level.ORT_DISABLE_ALL).run(None, feed | {"c": YES})
+    lowered = cleave.lower(model, target="static", shape=failing).model
+    assert_runs(lowered, [(feed | {"c": NO}, {"y": np.array(1, np.float32)})])
+    if fitting:
+        assert "If" not in ops_of(cleave.lower(model, target="static", shape=fitting).model)
+
+
 def test_advice_names_the_shapes_when_no_pin_decides_the_condition():
     model = parse("""main (float[n] x, float[m] z) => (float[n] y) <float zero = {0}> {
         total = ReduceSum <keepdims = 0> (x) c = Less (total, zero)

@@ -38,6 +38,19 @@ struct View {
   int64_t integer(std::string_view attribute, int64_t otherwise = 0) const {
     return node.integer(attribute).value_or(otherwise);
   }
+  int64_t listed(std::string_view attribute, size_t index, int64_t otherwise) const {
+    const Attribute* list = node.find(attribute);
+    return list && index < list->integers.size() ? list->integers[index] : otherwise;
+  }
+  std::string_view text(std::string_view attribute) const {
+    const Attribute* found = node.find(attribute);
+    return found ? std::string_view(found->text) : std::string_view();
+  }
+  /// These two hold for an input that is left out.
+  bool has_shape(size_t input, const Shape& shape) const {
+    return !node.input(input) || in(input) == shape;
+  }
+  bool is_single(size_t input) const { return in(input).empty() || in(input) == Shape{1}; }
   bool is_known(size_t input) const {
     const Value* value = node.input(input);
     return !value || facts.is_known(value);
@@ -57,6 +70,25 @@ Hazard cast(const View& v) {
 /// The other inputs are settings, such as axes.
 Hazard with_settings(const View& v) { return unless(v.are_known_from(1)); }
 
+Hazard clips(const View& v) { return unless(v.is_single(1) && v.is_single(2)); }
+
+Hazard drops_out(const View& v) {
+  if (!v.node.input(1)) return Hazard::kNone;
+  const std::vector<float> ratio = v.facts.reals(v.node.input(1)).value_or(std::vector<float>{});
+  return unless(ratio.size() == 1 && ratio[0] >= 0 && ratio[0] < 1);
+}
+
+/// onnxruntime has no least or greatest of no bools.
+Hazard finds_extreme(const View& v) {
+  const auto is_positive = [&](Dim dim) { return v.facts.dims().is_positive(dim); };
+  const bool has_result =
+      v.facts[v.node.input(0)].type != kBool || std::ranges::all_of(v.in(0), is_positive);
+  return unless(has_result && v.are_known_from(1));
+}
+
+/// A rule that finds no length has met a bad step or extent.
+Hazard generates(const View& v) { return unless(v.are_known_from(0) && is_static(v.out())); }
+
 Hazard slice(const View& v) {
   return unless(v.are_known_from(3) && v.in(1) == v.in(2) && is_static(v.in(1)));
 }
@@ -70,7 +102,9 @@ Hazard broadcasts(const View& v) {
 Hazard divides(const View& v) {
   if (broadcasts(v) != Hazard::kNone) return Hazard::kShapes;
   const ElementType type = v.facts[v.node.input(0)].type;
-  if (type == kFloat16 || type == kFloat32 || type == kFloat64) return Hazard::kNone;
+  if (type == kFloat16 || type == kFloat32 || type == kFloat64) {
+    return v.node.op == "Mod" && v.integer("fmod") == 0 ? Hazard::kOther : Hazard::kNone;
+  }
   const std::optional<std::vector<int64_t>> divisors = v.facts.integers(v.node.input(1));
   const auto is_safe = [](int64_t divisor) { return divisor != 0 && divisor != -1; };
   if (divisors && !divisors->empty() && std::ranges::all_of(*divisors, is_safe)) {
@@ -145,50 +179,88 @@ Hazard splits(const View& v) {
   return unless(v.are_known_from(1) && v.extent(0, v.integer("axis")).constant());
 }
 
+Hazard accumulates(const View& v) {
+  const std::optional<int64_t> axis = v.facts.integer(v.node.input(1));
+  return if_fixed_and(v, axis && v.extent(0, *axis) != 0);
+}
+
+/// Whether each extent of the kernel is that of the weights, and fits into the padded input.
+bool has_room(const View& v) {
+  const Shape input = v.in(0);
+  const Shape weights = v.in(1);
+  const bool always_fits = v.node.op != "Conv" || v.text("auto_pad").starts_with("SAME");
+  const size_t axes = input.size() - 2;
+  for (size_t i = 0; i < axes; ++i) {
+    const int64_t kernel = weights[i + 2].offset;
+    Dims& dims = v.facts.dims();
+    const Dim padded = v.text("auto_pad") == "VALID"
+                           ? input[i + 2]
+                           : dims.add(dims.add(input[i + 2], v.listed("pads", i, 0)),
+                                      v.listed("pads", i + axes, 0));
+    const Dim reach = dims.add(dims.mul(kernel - 1, v.listed("dilations", i, 1)), 1);
+    if (v.listed("kernel_shape", i, kernel) != kernel) return false;
+    if (!always_fits && !is_at_most(dims, reach, padded)) return false;
+  }
+  return true;
+}
+
 Hazard convolves(const View& v) {
-  const Dim channels = v.node.op == "Conv"
-                           ? v.facts.dims().mul(v.extent(1, 1), v.integer("group", 1))
-                           : v.extent(1, 0);
-  return if_fixed_and(v, v.extent(0, 1) == channels && v.in(0).size() == v.in(1).size());
+  if (if_fixed(v) != Hazard::kNone) return Hazard::kShapes;
+  const int64_t groups = v.integer("group", 1);
+  const Dim channels =
+      v.node.op == "Conv" ? v.facts.dims().mul(v.extent(1, 1), groups) : v.extent(1, 0);
+  return unless(v.extent(0, 1) == channels && v.in(0).size() == v.in(1).size() &&
+                v.in(0).size() > 2 && groups > 0 && v.extent(1, 0).offset % groups == 0 &&
+                v.has_shape(2, {v.out()[1]}) && has_room(v));
 }
 
 Hazard normalizes(const View& v) {
-  const bool is_by_channel =
-      v.node.op == "BatchNormalization" || v.node.op == "InstanceNormalization";
-  return if_fixed_and(
-      v, is_by_channel ? v.in(1) == Shape{v.extent(0, 1)} : stretches_to(v.in(1), v.in(0)));
+  const bool is_instance = v.node.op == "InstanceNormalization";
+  const bool is_by_channel = is_instance || v.node.op == "BatchNormalization";
+  bool fits = !is_instance || v.in(0).size() > 2;
+  for (size_t i = 1; i < v.node.inputs.size(); ++i) {
+    fits &= is_by_channel ? v.has_shape(i, {v.extent(0, 1)}) : stretches_to(v.in(i), v.in(0));
+  }
+  return if_fixed_and(v, fits);
 }
 
 Hazard recurs(const View& v) {
   if (v.node.input(4)) return Hazard::kOther;  // The lengths of the sequences.
+  Dims& dims = v.facts.dims();
   const int64_t layout = v.integer("layout");
-  bool fits = v.extent(0, 2) == v.extent(1, 2);
-  for (const size_t state : {5, 6}) {
-    fits &= !v.node.input(state) || v.extent(state, 1 - layout) == v.extent(0, 1 - layout);
-  }
-  const auto has_fixed_shape = [&](const Value* input) {
-    return !input || is_static(v.facts[input].shape);
-  };
-  return unless(fits && std::ranges::all_of(v.node.inputs, has_fixed_shape));
+  const Dim ways = v.text("direction") == "bidirectional" ? 2 : 1;
+  const Dim hidden = v.integer("hidden_size", v.extent(2, 2).offset);
+  const Dim gates = dims.mul(hidden, v.node.op == "LSTM" ? 4 : v.node.op == "GRU" ? 3 : 1);
+  const Dim batch = v.extent(0, 1 - layout);
+  const Shape state = layout == 0 ? Shape{ways, batch, hidden} : Shape{batch, ways, hidden};
+  return unless(is_static(v.in(0)) && v.in(0).size() == 3 &&
+                v.has_shape(1, {ways, gates, v.extent(0, 2)}) &&
+                v.has_shape(2, {ways, gates, hidden}) &&
+                v.has_shape(3, {ways, dims.mul(gates, 2)}) && v.has_shape(5, state) &&
+                v.has_shape(6, state) && v.has_shape(7, {ways, dims.mul(hidden, 3)}));
 }
 
+/// Only a constant can fill an axis that negative pads have cut down.
 Hazard pads(const View& v) {
-  const Attribute* mode = v.node.find("mode");
-  bool fits = v.is_known(1) && v.is_known(3);
-  if (mode && mode->text == "reflect") {
-    const std::optional<std::vector<int64_t>> widths = v.facts.integers(v.node.input(1));
+  bool fits = v.is_known(1) && v.is_known(3) && v.is_single(2);
+  if (const std::string_view mode = v.text("mode"); !mode.empty() && mode != "constant") {
+    const Attribute* listed = v.node.find("pads");
+    const std::optional<std::vector<int64_t>> widths =
+        listed ? listed->integers : v.facts.integers(v.node.input(1));
     const Shape shape = v.in(0);
-    fits &= widths && !v.node.input(3) && widths->size() == 2 * shape.size();
+    const bool reflects = mode == "reflect";
+    fits &= widths && (!reflects || (!v.node.input(3) && widths->size() == 2 * shape.size()));
     for (size_t i = 0; fits && i < widths->size(); ++i) {
-      fits = (*widths)[i] < shape[i % shape.size()].offset;
+      fits = (*widths)[i] >= 0 && (!reflects || (*widths)[i] < shape[i % shape.size()].offset);
     }
   }
   return if_fixed_and(v, fits);
 }
 
 Hazard quantizes(const View& v) {
-  return unless(v.facts.dims().product(v.in(1)) == 1 ||
-                v.in(1) == Shape{v.extent(0, v.integer("axis", 1))});
+  if (v.is_single(1)) return unless(v.is_single(2));
+  const Shape along_axis{v.extent(0, v.integer("axis", 1))};
+  return unless(v.has_shape(1, along_axis) && v.has_shape(2, along_axis));
 }
 
 Hazard suppresses(const View& v) {
@@ -255,7 +327,7 @@ const std::unordered_map<std::string_view, Check>& checks() {
     };
     // clang-format off
     add(never, {"Abs", "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "BitwiseNot", "Ceil",
-                "Celu", "Clip", "Constant", "Cos", "Cosh", "Elu", "Erf", "Exp", "Flatten", "Floor",
+                "Celu", "Constant", "Cos", "Cosh", "Elu", "Erf", "Exp", "Flatten", "Floor",
                 "Gelu", "HardSigmoid", "HardSwish", "Identity", "IsInf", "IsNaN", "LeakyRelu",
                 "Log", "LogSoftmax", "Mish", "Neg", "NonZero", "Not", "Reciprocal", "Relu", "Round",
                 "Selu", "Shape", "Shrink", "Sigmoid", "Sign", "Sin", "Sinh", "Size", "Softmax",
@@ -264,15 +336,19 @@ const std::unordered_map<std::string_view, Check>& checks() {
     add(broadcasts, {"Add", "And", "BitShift", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "Equal",
                      "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Max", "Mean", "Min",
                      "Mul", "Or", "PRelu", "Pow", "Sub", "Sum", "Where", "Xor"});
-    add(with_settings, {"Dropout", "ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp",
-                        "ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum",
-                        "ReduceSumSquare", "Unsqueeze"});
+    add(with_settings, {"ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceMean",
+                        "ReduceProd", "ReduceSum", "ReduceSumSquare", "Unsqueeze"});
     add(if_fixed, {"ArgMax", "ArgMin", "AveragePool", "DepthToSpace", "Einsum", "GlobalAveragePool",
-                   "GlobalMaxPool", "Hardmax", "LRN", "LpNormalization", "MaxPool", "SpaceToDepth",
-                   "Trilu"});
+                   "GlobalMaxPool", "Hardmax", "LpNormalization", "MaxPool", "SpaceToDepth"});
     // clang-format on
-    add(if_fixed_with_settings, {"CumSum", "OneHot", "Resize", "Tile", "TopK"});
-    add([](const View& v) { return unless(v.are_known_from(0)); }, {"ConstantOfShape", "Range"});
+    add(if_fixed_with_settings, {"OneHot", "Resize", "Tile", "TopK"});
+    add([](const View& v) { return if_fixed_and(v, v.in(0).size() == 4); }, {"LRN"});
+    add([](const View& v) { return if_fixed_and(v, v.is_single(1)); }, {"Trilu"});
+    add(generates, {"ConstantOfShape", "Range"});
+    add(accumulates, {"CumSum"});
+    add(finds_extreme, {"ReduceMax", "ReduceMin"});
+    add(clips, {"Clip"});
+    add(drops_out, {"Dropout"});
     add(cast, {"Cast", "CastLike"});
     add(slice, {"Slice"});
     add(divides, {"Div", "Mod"});
