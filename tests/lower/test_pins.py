@@ -82,6 +82,14 @@ def test_each_element_of_a_list_gets_its_own_shape():
         (PAIR, {"shape": {"x": [-1, 3]}}, "bad-dim", ["[-1, 3]"]),
         (PAIR, {"value": {"k": 0.5}}, "bad-value", ["0.5", "int32"]),
         (PAIR, {"value": {"k": 2**31}}, "bad-value", ["2147483648", "int32"]),
+        (PAIR, {"value": {"x": [1, 2, 1e40]}}, "bad-value", ["1e+40", "float32"]),
+        (PAIR, {"shape": {"x": [2**62, 3]}}, "bad-dim", ["that many elements"]),
+        (
+            "g (float[n] k) => (float[n] y) <float[2] k = {1, 2}> { y = Neg (k) }",
+            {"dim": {"n": 3}},
+            "contradiction",
+            ["[3]", "[2]"],
+        ),
         (PAIR, {"value": {"x": [1, 2]}}, "bad-value", ["2 numbers", "[1, 3]"]),
         (IMAGES, {"shape": {"images": [3, 1, 1]}}, "not-a-tensor", ["--flatten-io"]),
         (

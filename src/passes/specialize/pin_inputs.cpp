@@ -1,5 +1,6 @@
 // Writes what the user fixes into the model, where runtimes enforce it.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>
@@ -75,17 +76,32 @@ void check_element(const LowerOptions& options, const std::string& key, const Po
 
 void pin_shape(Workspace& workspace, Port& port, const Extents& shape) {
   require_flat(workspace.options, port.value->name, port.declaration->type);
-  const StoredTensor* fallback = port.value->initializer;
-  if (fallback && fallback->dims != shape) {
-    throw Refusal({"option.contradiction",
-                   fmt::format("'{}' is given the shape {}", port.value->name, list_text(shape)),
-                   fmt::format("its default has the shape {}", list_text(fallback->dims)),
-                   "give it a value too, or leave the option out"});
-  }
   Declaration& pinned = workspace.model.declarations.emplace_back(*port.declaration);
   pinned.type = with_shape(pinned.type, shape);
   if (pinned.type.is_tensor()) pinned.encoded_type = {};
   port.declaration = &pinned;
+}
+
+/// Runtimes refuse a model in which an input's default does not have its declared shape.
+void check_default(const Port& port, const StoredType& unpinned) {
+  const StoredTensor* fallback = port.value->initializer;
+  const std::optional<std::vector<StoredDim>>& shape = port.declaration->type.shape;
+  if (!fallback || !shape) return;
+  const auto fits = [](const StoredDim& dim, int64_t extent) {
+    return !(dim.value >= 0) || dim.value == extent;
+  };
+  const auto holds_default = [&](const std::vector<StoredDim>& dims) {
+    return std::ranges::equal(dims, fallback->dims, fits);
+  };
+  if (holds_default(*shape) || (unpinned.shape && !holds_default(*unpinned.shape))) return;
+  std::vector<std::string> extents;
+  for (const StoredDim& dim : *shape)
+    extents.push_back(dim.value >= 0 ? std::to_string(*dim.value) : "?");
+  throw Refusal(
+      {"option.contradiction",
+       fmt::format("'{}' is given the shape [{}]", port.value->name, fmt::join(extents, ", ")),
+       fmt::format("its default has the shape {}", list_text(fallback->dims)),
+       "give it a value too, or leave the option out"});
 }
 
 void pin_value(Model& model, const Port& port, Array contents) {
@@ -119,6 +135,7 @@ bool pin_inputs(Workspace& workspace) {
   if (options.dims.empty() && options.shapes.empty() && options.values.empty()) return false;
   std::vector<Port>& inputs = model.graph->inputs;
   Pins pins(options.dims, options.shapes, options.values, feedable_inputs(model));
+  const std::vector<Port> unpinned = inputs;
   pin_dims(model, pins.dims);
   for (const auto& entry : options.shapes) {
     const std::string& key = entry.first;
@@ -130,6 +147,10 @@ bool pin_inputs(Workspace& workspace) {
     } else if (const auto shape = pins.shapes.find(port.value->name); shape != pins.shapes.end()) {
       pin_shape(workspace, port, shape->second);
     }
+  }
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!pins.values.contains(inputs[i].value->name))
+      check_default(inputs[i], unpinned[i].declaration->type);
   }
   std::erase_if(inputs, [&](const Port& port) { return pins.values.contains(port.value->name); });
   return workspace.is_pinned = true;

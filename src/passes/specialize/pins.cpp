@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "arrays/npy.h"
@@ -40,13 +41,14 @@ Array load(const InputValue& value) {
   return *std::move(array);
 }
 
-/// Floats are rounded; integers must fit exactly.
+/// Floats are rounded, though not to infinity; integers must fit exactly.
 Array converted(const std::string& name, Array numbers, ElementType type) {
   if (adopt_type(numbers, type)) return numbers;
   Array result = Array::blank(type, numbers.shape);
   for (size_t i = 0, size = numbers.size(); i < size; ++i) {
     const std::optional<long double> number = real_value(numbers, i);
-    if (!number || !set_real(result, i, *number)) {
+    if (!number || !set_real(result, i, *number) ||
+        (std::isfinite(*number) && std::isinf(real_value(result, i).value_or(0)))) {
       refuse_value(name,
                    number ? "holds " + number_text(numbers.type, numbers.element(i))
                           : fmt::format("is {}", name_of(numbers.type)),
@@ -77,6 +79,10 @@ Pins::Pins(std::map<std::string, int64_t> given_dims, std::map<std::string, Exte
     if (std::ranges::any_of(shape, [](int64_t extent) { return extent < 0; })) {
       throw Refusal({"option.bad-dim", fmt::format("'{}' is given as {}", key, list_text(shape)),
                      "an extent is not negative", "give the real extents"});
+    }
+    if (!checked_product(shape)) {
+      throw Refusal({"option.bad-dim", fmt::format("'{}' is given as {}", key, list_text(shape)),
+                     "no tensor has that many elements", "give the real extents"});
     }
     check_shape(key, port_for(key, "--shape"), shape, true);
   }
