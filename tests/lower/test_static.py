@@ -83,3 +83,15 @@ def test_a_pinned_mask_decides_its_nonzero():
 def test_open_sizes_are_reported_once():
     report = cleave.lower(with_source("float[n] x", "a = Neg (x)"), target="static").report
     assert [each.code for each in report.remaining] == ["target.open-sizes"]
+
+
+@pytest.mark.parametrize("pins", [{"dim": {"n": 5}}, {"value": {"x": floats(2, 5)}}])
+@pytest.mark.parametrize("parts", ["x, none", "none, x", "none, x, none, x"])
+def test_an_empty_constant_of_another_shape_leaves_its_concat(parts, pins):
+    model = parse(f"""g (float[2, n] x) => (float[?, ?] y) <float[0, 0] none = {{}}> {{
+        y = Concat <axis = 0> ({parts}) }}""")
+    lowered = cleave.lower(model, target="static", **pins)
+    assert lowered.report.complete
+    assert dynamic_parts(lowered.model) == []
+    feed = {} if "value" in pins else {"x": floats(2, 5)}
+    assert_runs(lowered.model, [(feed, {"y": np.tile(floats(2, 5), (parts.count("x"), 1))})])

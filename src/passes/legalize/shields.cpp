@@ -112,6 +112,7 @@ class Shielder {
   }
 
   bool needs_shield(const Node& node) const {
+    if (!empty_parts(node).empty()) return true;
     for (size_t i = 0; i < std::max(node.inputs.size(), node.outputs.size()); ++i) {
       if (may_stop_loading(node, i) || merges_wrongly(node, i) || is_misjudged(node, i))
         return true;
@@ -120,6 +121,11 @@ class Shielder {
   }
 
   Edited shield(Builder& b, Node& node) const {
+    if (const std::unordered_set<const Value*> empty = empty_parts(node); !empty.empty()) {
+      std::erase_if(node.inputs, [&](const Value* part) { return empty.contains(part); });
+      workspace_.load_checks.erase(&node);
+      b.infer(node);
+    }
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       Value*& input = node.inputs[i];
       if (may_stop_loading(node, i) || (i == 0 && misleads_planner(b, node)))
@@ -224,6 +230,30 @@ class Shielder {
       }
     }
     return true;
+  }
+
+  /// The parts that add nothing to a Concat whose inference they upset. Leaving them out also works
+  /// for constants, which cannot be hidden, and keeps the result's shape in the file.
+  std::unordered_set<const Value*> empty_parts(const Node& node) const {
+    if (!node.is("Concat") || check_of(node) != LoadCheck::kRejects ||
+        std::ranges::none_of(node.inputs, [&](const Value* part) { return is_in_reach(part); })) {
+      return {};
+    }
+    Inference& facts = workspace_.facts;
+    const auto is_positive = [&](Dim dim) { return facts.dims().is_positive(dim); };
+    const auto is_filled = [&](const Value* part) {
+      return facts[part].shape && std::ranges::all_of(*facts[part].shape, is_positive);
+    };
+    const auto filled = std::ranges::find_if(node.inputs, is_filled);
+    if (filled == node.inputs.end()) return {};
+    const Result<size_t> axis =
+        resolve_axis(node.integer("axis").value_or(0), *facts[*filled].rank());
+    std::unordered_set<const Value*> empty;
+    for (const Value* part : node.inputs) {
+      if (axis && facts[part].rank() == facts[*filled].rank() && (*facts[part].shape)[*axis] == 0)
+        empty.insert(part);
+    }
+    return empty;
   }
 
   /// A wrong shape, even if no node sees it, can make onnxruntime pick a buffer of the wrong size.
