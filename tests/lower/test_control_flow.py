@@ -451,6 +451,7 @@ LABELS = [
 def test_a_zip_map_gives_way_to_its_tensor(labels):
     model = classifier(labels)
     assert "--flatten-io" in obstacle(model, "onnx").how
+    assert "--flatten-io" in obstacle(model, "static", dim={"n": 2}).how
     lowered = lower_fully(model, flatten_io=True)
     assert "ZipMap" not in ops_of(lowered.model)
     (note,) = lowered.report.notes

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "facts/evaluation.h"
+#include "passes/sequences/kept.h"
 #include "passes/specialize/specialize.h"
 
 namespace cleave::legalize {
@@ -98,6 +99,8 @@ bool OpenShapes::inherits(const Node& node) const {
 }
 
 std::optional<Diagnostic> OpenShapes::explain(const Node& node) const {
+  // The report on its output says what to pass.
+  if (sequences::is_final_zip_map(node)) return std::nullopt;
   const int64_t opset =
       node.is_standard() ? workspace_.opset : workspace_.model.opset_of(node.domain);
   Unknowns cause{.on_data = is_never_decided(node)};
