@@ -241,7 +241,8 @@ BY_OPSET |= {
     "Softmax:before13": "y = Softmax <axis = 2> (signal)",
 }
 
-GAPS = BY_TYPE | BY_OPERAND | BY_ATTRIBUTE | BY_RANK | BY_OPSET | {"Erf:alone": "y = Erf(x)"}
+GAPS = BY_TYPE | BY_OPERAND | BY_ATTRIBUTE | BY_RANK | BY_OPSET
+GAPS |= {"Erf:alone": "y = Erf(x)", "input:output": "y = Neg(x)"}
 
 
 def bodies_for_type(element: int) -> list[str]:

@@ -73,11 +73,13 @@ def results_of(model: onnx.ModelProto, feed: Arrays) -> Arrays | None:
         return None
 
 
-def from_text(body: str, opsets: list[int], expected: Arrays | None = None) -> Iterator[Sample]:
+def from_text(
+    body: str, opsets: list[int], expected: Arrays | None = None, outputs: str = "y"
+) -> Iterator[Sample]:
     """The body at the first of the opsets where onnxruntime runs it, if there is one."""
     words = set(re.findall(r"\w+", body))
     inputs = {name: value for name, value in forms.INPUTS.items() if name in words}
-    graph = onnx.parser.parse_graph(f"sample () => (y) {{ {body} }}")
+    graph = onnx.parser.parse_graph(f"sample () => ({outputs}) {{ {body} }}")
     graph.input.extend(port_of(name, value) for name, value in inputs.items())
     graph.initializer.extend(
         numpy_helper.from_array(value, name)
@@ -98,7 +100,9 @@ def from_text(body: str, opsets: list[int], expected: Arrays | None = None) -> I
 
 
 def gap_sample(word: str) -> Sample:
-    (sample,) = from_text(forms.GAPS[word], [12 if word.endswith(":before13") else 18])
+    opset = 12 if word.endswith(":before13") else 18
+    outputs = "y, x" if word == "input:output" else "y"
+    (sample,) = from_text(forms.GAPS[word], [opset], outputs=outputs)
     return sample
 
 

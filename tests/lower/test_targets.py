@@ -189,6 +189,11 @@ SLICE = """main (float[n] x, {} given) => (float[?] y) <int64[1] zero = {{0}}> {
             "main (float[2] x, float by) => (float[2] y) { y = Mul (x, by) }",
             [("target.form", "run Mul on an input of the model that is a scalar")],
         ),
+        (
+            "tract",
+            "main (float[2] x) => (float[2] y, float[2] x) { y = Neg (x) }",
+            [("target.form", "return the input 'x' as an output")],
+        ),
         ("qnn", POOL.format(12), []),
         ("qnn", POOL.format(13), [("target.form", "run AveragePool with ceil_mode=1")]),
         (

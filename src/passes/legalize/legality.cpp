@@ -65,6 +65,20 @@ void check_opset(Workspace& workspace) {
        fmt::format("export the model at opset {}", nearest)});
 }
 
+/// An Identity would do, but its output would need another name than callers know.
+void check_returned_inputs(Workspace& workspace) {
+  if (!workspace.target.repertoire.has_gap("input:output")) return;
+  for (const Port& port : workspace.model.graph->inputs) {
+    if (!port.value->is_output) continue;
+    workspace.journal.add_remaining(
+        nullptr, {"target.form",
+                  fmt::format("{} cannot return the input '{}' as an output", workspace.target.name,
+                              port.value->name),
+                  "it does not load a model in which one value is both",
+                  "export the model without that output, or give it a name of its own"});
+  }
+}
+
 }  // namespace
 
 Legality::Legality(const Target& target) {
@@ -121,6 +135,7 @@ bool meet_limits(Workspace& workspace) {
 bool check_legality(Workspace& workspace) {
   const Legality legality(workspace.target);
   check_opset(workspace);
+  check_returned_inputs(workspace);
   for_each_node(*workspace.model.graph, [&](const Node& node) {
     // The report already says why such a node's list stays, or where its trouble starts.
     const Limit* limit = legality.broken_limit(workspace, node);

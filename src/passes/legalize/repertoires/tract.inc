@@ -24,4 +24,4 @@
     "float32 uint8 int8 uint16 int16 int32 int64 string bool float16 float64 uint32 uint64",
 .gaps =
     "ConstantOfShape:input0 Equal:bool Pad:input1 Reshape:input1 Resize:input2 Slice:input1 "
-    "Slice:input2 Tile:input1",
+    "Slice:input2 Tile:input1 input:output",
