@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <memory>
+#include <optional>
 
 #include "cleave/convert.h"
 #include "command.h"
@@ -15,6 +16,7 @@ namespace {
 struct Arguments {
   std::string input;
   std::string output;
+  std::optional<std::filesystem::path> rest;
   LowerOptions options;
   VerifyOptions verification;
   bool verifies = false;
@@ -26,6 +28,11 @@ void add_options(CLI::App& command, Arguments& arguments) {
   command.add_option("IN", arguments.input, "The model")->required()->type_name("FILE");
   command.add_option("--target", options.target, "Fit an engine's limits; see `cleave targets`")
       ->type_name("NAME");
+  command
+      .add_option_function<std::string>(
+          "--rest", [&arguments](const std::string& path) { arguments.rest = path; },
+          "Move what the target cannot run into this second model")
+      ->type_name("FILE");
   command.add_flag("--flatten-io", options.flatten_io,
                    "Replace list inputs and outputs with tensors");
   add_assignments(command, "--length", options.lengths, "The length of a list input or output");
@@ -61,13 +68,17 @@ Exit run(const Arguments& arguments, bool writes) {
   ConvertOptions options{
       .lowering = arguments.options, .verifying = show_verification, .writing = show_writing};
   if (arguments.verifies) options.verification = arguments.verification;
+  options.rest = arguments.rest;
   if (writes) options.output = arguments.output;
   const Result<Converted> converted = convert(std::filesystem::path(arguments.input), options);
   if (writes || arguments.verifies) show_progress("");
   if (!converted) return refuse(converted.error(), arguments.as_json);
   const Report& report = converted->report;
   const bool is_accepted = converted->is_accepted();
-  FILE* stream = os::is_standard_output(arguments.output) ? stderr : stdout;
+  const bool is_stdout_taken =
+      os::is_standard_output(arguments.output) ||
+      (writes && arguments.rest && os::is_standard_output(*arguments.rest));
+  FILE* stream = is_stdout_taken ? stderr : stdout;
   fmt::print(stream, "{}",
              arguments.as_json ? to_json(report) + "\n" : to_text(report, wants_colour(stream)));
   if (writes && !is_accepted && !arguments.as_json) fmt::print(stream, "Nothing is written.\n");
@@ -88,6 +99,7 @@ void add_lower_commands(CLI::App& app, Exit& exit) {
       "  cleave lower model.onnx -o lowered.onnx --verify\n"
       "  cleave lower model.onnx -o lowered.onnx --target tvm --dim batch=1 --dim seq=128\n"
       "  cleave lower vad.onnx -o lowered.onnx --target static --shape x=1,576 --value sr=16000\n"
+      "  cleave lower detector.onnx -o npu.onnx --target qnn --rest cpu.onnx\n"
       "  cleave lower decoder.onnx -o lowered.onnx --flatten-io --length past=24");
   lower->callback([arguments, &exit] { exit = run(*arguments, true); });
 

@@ -64,6 +64,12 @@ void add_verify_command(CLI::App& app, Exit& exit) {
       ->type_name("FILE");
   command->add_flag("--json", arguments->as_json, "Print the verdict as JSON");
   VerifyOptions& options = arguments->options;
+  command
+      ->add_option_function<std::string>(
+          "--rest",
+          [&options](const std::string& path) { options.rest = std::filesystem::path(path); },
+          "The model that runs after B, as `lower --rest` wrote it")
+      ->type_name("FILE");
   add_assignments(*command, "--dim", options.dims, "The size of a symbolic dimension");
   add_shapes(*command, options.shapes);
   add_values(*command, options.values);

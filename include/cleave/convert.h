@@ -15,6 +15,8 @@ struct ConvertOptions {
   std::optional<std::filesystem::path> output{};
   Progress verifying{};
   Progress writing{};
+  /// Where the rest goes, beside `output`. It implies `lowering.rest`.
+  std::optional<std::filesystem::path> rest{};
 };
 
 struct Converted {

@@ -46,6 +46,7 @@ struct LowerOptions {
   std::map<std::string, std::vector<int64_t>> shapes{};
   /// Inputs that become constants, and leave the interface.
   std::map<std::string, InputValue> values{};
+  bool rest = false;  ///< Moves what the target cannot run into a second model.
 };
 
 /// Told how much of a long job is done. What it throws reaches the caller, and nothing is written.
@@ -60,8 +61,9 @@ class Source;
 /// has changed by then, the code is "file.changed".
 class Lowered {
  public:
-  Lowered(std::shared_ptr<const onnx::Document> document, Report report)
-      : document_(std::move(document)), report_(std::move(report)) {}
+  Lowered(std::shared_ptr<const onnx::Document> document, Report report,
+          std::shared_ptr<const onnx::Document> rest = nullptr)
+      : document_(std::move(document)), rest_(std::move(rest)), report_(std::move(report)) {}
 
   const Report& report() const { return report_; }
   /// For the rest of the library; the type is not public.
@@ -69,12 +71,18 @@ class Lowered {
   /// Replaces the file atomically; it may be the input. External weights are copied along when the
   /// path is in another folder. `progress` counts bytes.
   Status save(const std::filesystem::path& path, const Progress& progress = {}) const;
+  /// The model to run after this one, if `LowerOptions::rest` asked for it. Its report is empty.
+  std::optional<Lowered> rest() const;
+  /// Writes both models as `save` would, or neither.
+  Status save_with_rest(const std::filesystem::path& path, const std::filesystem::path& rest_path,
+                        const Progress& progress = {}) const;
   /// The model's bytes. External weights keep the locations that they have in the input.
   /// Throws a std::exception if it needs a file that has changed.
   std::string serialize() const;
 
  private:
   std::shared_ptr<const onnx::Document> document_;
+  std::shared_ptr<const onnx::Document> rest_;
   Report report_;
 };
 

@@ -23,6 +23,30 @@ struct Report {
     std::string form;    ///< "Slots", "Slices", "Stack" or "Packed".
     std::string advice;  ///< What would allow a simpler form, if anything would.
   };
+  /// A tensor that the engine hands to the rest.
+  struct Crossing {
+    std::string name;
+    std::string type;
+    /// Absent if not even the rank is proved, as is each extent that is not.
+    std::optional<std::vector<std::optional<int64_t>>> shape{};
+  };
+  /// How the work is shared between the engine's model and the rest.
+  struct Rest {
+    bool is_cut = false;               ///< If not, the rest only hands each output on.
+    std::vector<Diagnostic> causes{};  ///< What the target cannot run, and the rest now has.
+    std::vector<Crossing> crossing{};
+    int64_t engine_nodes = 0;  ///< Of the main graph.
+    int64_t rest_nodes = 0;
+    int64_t engine_bytes = 0;  ///< Of weights. Those that both models need count for each.
+    int64_t rest_bytes = 0;
+    int64_t whole_bytes = 0;
+
+    /// Of the weights, from 0 to 1. It is 1 if there are none.
+    double engine_share() const {
+      if (whole_bytes == 0) return 1;
+      return static_cast<double>(engine_bytes) / static_cast<double>(whole_bytes);
+    }
+  };
 
   std::vector<OperatorCount> operators;  ///< Those whose count changed.
   std::vector<Sequence> sequences;
@@ -30,6 +54,7 @@ struct Report {
   std::vector<Diagnostic> remaining;  ///< Sequences that stay, and what the target cannot run.
 
   std::optional<Verdict> verdict{};  ///< For the caller to add, to print both as one.
+  std::optional<Rest> rest{};        ///< If one was asked for.
 
   bool is_complete() const { return remaining.empty(); }
 };

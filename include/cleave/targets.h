@@ -61,6 +61,7 @@ struct Target {
   bool branch_ranks = true;      ///< An If whose branches give different ranks.
   bool carried_shapes = true;    ///< A Loop that changes the shape of what it carries.
   bool runtime_slices = true;    ///< Whether it finds the size of a Slice at a run-time position.
+  bool int64_handover = true;    ///< Whether it can hand any int64 tensor to a second model.
   bool folds_constants = false;  ///< Whether it first computes, on the host, all that is constant.
   Repertoire repertoire{};
 };

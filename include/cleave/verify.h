@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -13,6 +14,9 @@
 #include "cleave/lower.h"
 
 namespace cleave {
+
+/// A file, or a serialized model.
+using ModelSource = std::variant<std::filesystem::path, std::string_view>;
 
 struct VerifyOptions {
   /// .npz files and ONNX test-data folders. With none, and no `feeds`, inputs are searched for.
@@ -33,10 +37,9 @@ struct VerifyOptions {
   std::map<std::string, InputValue> values{};
   /// Runs the models. By default, onnxruntime does, in a forked process.
   verification::Engine* engine = nullptr;
+  /// Runs after the second of two given models, and gives its results. A Lowered brings its own.
+  std::optional<ModelSource> rest{};
 };
-
-/// A file, or a serialized model.
-using ModelSource = std::variant<std::filesystem::path, std::string_view>;
 
 /// The second model may have flattened lists and pinned dimensions. `progress` counts sets of
 /// inputs, and is also called several times a second while onnxruntime works. To stop, throw from

@@ -24,10 +24,11 @@ namespace nb = nanobind;
 
 Converted run(const BytesOrPath& model, const LowerOptions& lowering,
               std::optional<VerifyOptions> verification,
-              std::optional<std::filesystem::path> output) {
+              std::optional<std::filesystem::path> output,
+              std::optional<std::filesystem::path> rest) {
   const Interrupts interrupts;
-  ConvertOptions options{lowering, std::move(verification), std::move(output), interrupts,
-                         interrupts};
+  ConvertOptions options{lowering,   std::move(verification), std::move(output), interrupts,
+                         interrupts, std::move(rest)};
   options.lowering.heartbeat = interrupts;
   const ModelSource source = source_of(model);
   return unwrap(without_gil([&] { return convert(source, options); }));
@@ -85,8 +86,10 @@ NB_MODULE(_rewriter, module) {
       .def_rw("values", &LowerOptions::values)
       .def_rw("keepdims", &LowerOptions::keepdims)
       .def_rw("max_unroll", &LowerOptions::max_unroll)
+      .def_rw("rest", &LowerOptions::rest)
       .def_rw("held_bytes", &LowerOptions::held_bytes);
   nb::class_<Lowered>(module, "Lowered")
+      .def("rest", &Lowered::rest)
       .def("serialize", serialize)
       .def("has_external_weights", has_external_weights)
       .def("read_external", read_external);
@@ -95,7 +98,8 @@ NB_MODULE(_rewriter, module) {
       .def_ro("lowered", &Converted::lowered)
       .def("report", report)
       .def("verdict", verdict);
-  module.def("convert", run, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none());
+  module.def("convert", run, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
+             nb::arg().none());
 }
 
 }  // namespace cleave::python

@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/variant.h>
@@ -48,7 +49,9 @@ void add_feed(VerifyOptions& options,
   }
 }
 
-auto compare(const BytesOrPath& first, const BytesOrPath& second, const VerifyOptions& options) {
+auto compare(const BytesOrPath& first, const BytesOrPath& second, VerifyOptions options,
+             const std::optional<BytesOrPath>& rest) {
+  if (rest) options.rest = source_of(*rest);
   const ModelSource a = source_of(first);
   const ModelSource b = source_of(second);
   const Progress progress = Interrupts();
@@ -74,7 +77,7 @@ void bind_verification(nb::module_& module) {
       .def_rw("rtol", &VerifyOptions::rtol)
       .def_rw("timeout", &VerifyOptions::timeout_seconds)
       .def_rw("onnxruntime", &VerifyOptions::onnxruntime);
-  module.def("verify", compare);
+  module.def("verify", compare, nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
 }
 
 }  // namespace cleave::python

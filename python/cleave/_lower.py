@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, Unpack, overload
 
@@ -38,6 +38,7 @@ class Options(PinnedOptions, total=False):
     length: Mapping[str, int]
     keepdims: Literal["spec", "onnxruntime"] | None
     max_unroll: int
+    rest: FilePath | bool | None
     verify: bool
     inputs: Inputs | None
 
@@ -45,14 +46,23 @@ class Options(PinnedOptions, total=False):
 class Lowered(Generic[Model]):
     """A lowered model and its report."""
 
-    def __init__(self, load: Callable[[], Model], report: Report) -> None:
+    def __init__(
+        self, native: _rewriter.Lowered, load: Callable[[_rewriter.Lowered], Model], report: Report
+    ) -> None:
+        self._native = native
         self._load = load
         self.report = report
 
     @cached_property
     def model(self) -> Model:
         """Bytes if bytes were given, or else an onnx.ModelProto, which is loaded on first use."""
-        return self._load()
+        return self._load(self._native)
+
+    @cached_property
+    def rest(self) -> Model | None:
+        """The model to run after `model`, in the same form, if `rest` was given."""
+        rest = self._native.rest()
+        return None if rest is None else self._load(rest)
 
 
 def native_options(options: Options) -> _rewriter.LowerOptions:
@@ -70,7 +80,17 @@ def native_options(options: Options) -> _rewriter.LowerOptions:
     set_pins(native, options)
     native.keepdims = _rewriter.Keepdims[keepdims or "by_producer"]
     native.max_unroll = options.get("max_unroll", native.max_unroll)
+    native.rest = options.get("rest") not in (None, False)
     return native
+
+
+def rest_path(options: Options, output: FilePath | None) -> Path | None:
+    rest = options.get("rest")
+    if rest is None or isinstance(rest, bool):
+        return None
+    if output is None:
+        raise TypeError("a path for `rest` needs an `output`; use rest=True to write neither")
+    return Path(rest)
 
 
 def tensors_in(message: Message) -> Iterator[onnx.TensorProto]:
@@ -114,7 +134,8 @@ def lower(
 
     An invalid model raises `cleave.Error`. A valid one never does: `report.complete` says whether
     anything remains. A ModelProto that is passed in is left as it is. With `verify=True`, nothing
-    is written unless `report.verdict.passed`.
+    is written unless `report.verdict.passed`. With `rest`, a path or True, what the target cannot
+    run moves into a second model.
     """
     source = path_or_bytes(model)
     native = native_options(options)
@@ -122,11 +143,15 @@ def lower(
     verifies = options.get("verify")
     verifying = native_verify_options(options.get("inputs"), options) if verifies else None
     converted = _rewriter.convert(
-        source, native, verifying, None if output is None else Path(output)
+        source,
+        native,
+        verifying,
+        None if output is None else Path(output),
+        rest_path(options, output),
     )
     verdict = converted.verdict()
     report = Report.parse(*converted.report(), Verdict.parse(*verdict) if verdict else None)
     lowered = converted.lowered
     if isinstance(model, bytes | bytearray | memoryview):
-        return Lowered(lowered.serialize, report)
-    return Lowered(lambda: parse(lowered, with_weights=isinstance(source, Path)), report)
+        return Lowered(lowered, _rewriter.Lowered.serialize, report)
+    return Lowered(lowered, partial(parse, with_weights=isinstance(source, Path)), report)

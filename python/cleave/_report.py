@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 from cleave._verdict import Diagnostic, Verdict
 
@@ -23,6 +23,34 @@ class SequenceForm:
 
 
 @dataclass(frozen=True)
+class Crossing:
+    name: str
+    type: str
+    shape: list[int | None] | None
+
+
+@dataclass(frozen=True)
+class Rest:
+    """How the work is shared between the engine's model and the rest."""
+
+    cut: bool
+    causes: list[Diagnostic]
+    crossing: list[Crossing]
+    engine_nodes: int
+    rest_nodes: int
+    engine_bytes: int
+    rest_bytes: int
+    engine_share: float
+
+    @classmethod
+    def parse(cls, data: dict[str, Any]) -> Self:
+        causes = [Diagnostic(**row) for row in data["causes"]]
+        crossing = [Crossing(**row) for row in data["crossing"]]
+        fields: dict[str, Any] = {**data, "causes": causes, "crossing": crossing}
+        return cls(**fields)
+
+
+@dataclass(frozen=True)
 class Report:
     """Print it for the text that the command line shows."""
 
@@ -31,6 +59,7 @@ class Report:
     sequences: list[SequenceForm]
     notes: list[Diagnostic]
     remaining: list[Diagnostic]
+    rest: Rest | None
     verdict: Verdict | None
     text: str = field(repr=False)
 
@@ -46,6 +75,7 @@ class Report:
             sequences=[SequenceForm(**row) for row in data["sequences"]],
             notes=[Diagnostic(**row) for row in data["notes"]],
             remaining=[Diagnostic(**row) for row in data["remaining"]],
+            rest=Rest.parse(data["rest"]) if "rest" in data else None,
             verdict=verdict,
             text=text.rstrip("\n") + ("" if verdict is None else f"\n\n{verdict}"),
         )

@@ -15,6 +15,7 @@ class LowerOptions:
     values: dict[str, Path | Array]
     keepdims: Keepdims
     max_unroll: int
+    rest: bool
     held_bytes: int
 
 class Array:
@@ -36,6 +37,7 @@ class VerifyOptions:
     def add_feed(self, feed: dict[str, Array | list[Array]], /) -> None: ...
 
 class Lowered:
+    def rest(self) -> Lowered | None: ...
     def serialize(self) -> bytes: ...
     def has_external_weights(self) -> bool: ...
     def read_external(self, tensor: bytes, /) -> bytes: ...
@@ -50,8 +52,9 @@ def convert(
     lowering: LowerOptions,
     verification: VerifyOptions | None,
     output: Path | None,
+    rest: Path | None,
     /,
 ) -> Converted: ...
 def verify(
-    first: bytes | Path, second: bytes | Path, options: VerifyOptions, /
+    first: bytes | Path, second: bytes | Path, options: VerifyOptions, rest: bytes | Path | None, /
 ) -> tuple[str, str]: ...

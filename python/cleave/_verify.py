@@ -92,15 +92,18 @@ def verify(
     a: FilePath | bytes | onnx.ModelProto,
     b: FilePath | bytes | onnx.ModelProto,
     inputs: Inputs | None = None,
+    *,
+    rest: FilePath | bytes | onnx.ModelProto | None = None,
     **options: Unpack[PinnedOptions],
 ) -> Verdict:
     """Run both models in onnxruntime, in a child process, and compare their results.
 
     `inputs` is a dict of arrays, an .npz file, an ONNX test-data folder, or a list of those. With
     none, inputs are searched for, within what `dim`, `shape` and `value` fix. A value is a number,
-    an array or a .npy file.
+    an array or a .npy file. `rest` is the model that runs after `b`, if that was cut in two.
     """
     refuse_unknown(options, PinnedOptions)
     native = native_verify_options(inputs, options)
     set_pins(native, options)
-    return Verdict.parse(*_rewriter.verify(path_or_bytes(a), path_or_bytes(b), native))
+    after = None if rest is None else path_or_bytes(rest)
+    return Verdict.parse(*_rewriter.verify(path_or_bytes(a), path_or_bytes(b), native, after))

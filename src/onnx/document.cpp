@@ -53,6 +53,14 @@ Document::Document(std::shared_ptr<const Image> image, std::shared_ptr<ExternalW
       model_(read_model(image_->bytes())),
       external_(std::move(external)) {}
 
+Document::Document(std::shared_ptr<const Document> owner, Model part)
+    : image_(owner->image_),
+      model_(std::move(part)),
+      external_(owner->external_),
+      owner_(std::move(owner)) {
+  mark_as_part();
+}
+
 std::unique_ptr<const Document> Document::as_read() const {
   return std::unique_ptr<const Document>(new Document(image_, external_));
 }
@@ -109,7 +117,7 @@ std::string Document::serialize_rooted() const {
 
 void Document::save(Sink& sink, const Progress& progress) const {
   external_->check_opened();
-  const bool shares_weights = sink.open(image_->blob(), external_->blobs());
+  const bool shares_weights = sink.open(image_->blob(), external_->blobs()) && !is_part_;
   Relocations relocations;
   if (const PackedWeights weights(model_, *external_); !shares_weights && !weights.empty()) {
     const Content content{static_cast<size_t>(weights.size()),

@@ -21,11 +21,15 @@ class Document {
   explicit Document(const std::filesystem::path& path);
   /// Borrows the bytes. With no folder to look in, external tensors are left as references.
   explicit Document(std::string_view bytes);
+  /// A part that borrows from another document's model, and keeps it alive.
+  Document(std::shared_ptr<const Document> owner, Model part);
 
   Model& model() { return model_; }
   const Model& model() const { return model_; }
   /// Until this is called, the model is saved byte for byte as it came.
   void mark_changed() { is_changed_ = true; }
+  /// A part is saved with a copy of its own external weights, also beside the input's.
+  void mark_as_part() { is_changed_ = is_part_ = true; }
 
   /// Of a tensor's `encoded` bytes, only the headers may be read directly.
   std::optional<std::string> read_numbers(const StoredTensor& tensor) const;
@@ -51,7 +55,9 @@ class Document {
   std::shared_ptr<const Image> image_;
   Model model_;
   std::shared_ptr<ExternalWeights> external_;
+  std::shared_ptr<const Document> owner_;
   bool is_changed_ = false;
+  bool is_part_ = false;
 };
 
 }  // namespace cleave::onnx

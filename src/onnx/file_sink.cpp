@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
+#include <vector>
 
 #include "base/refusal.h"
 #include "onnx/file_source.h"
@@ -21,6 +23,14 @@ using Files = std::set<fs::path>;
 bool is_taken(const fs::path& path) { return fs::exists(fs::symlink_status(path)); }
 
 bool is_plain_file(const fs::path& path) { return fs::is_regular_file(fs::symlink_status(path)); }
+
+/// Whether two paths, which need not exist, name one file.
+bool is_same_place(const fs::path& a, const fs::path& b) {
+  std::error_code absent;
+  if (fs::equivalent(a, b, absent)) return true;
+  return a.filename() == b.filename() &&
+         fs::equivalent(fs::absolute(a).parent_path(), fs::absolute(b).parent_path(), absent);
+}
 
 /// Whether the file can stand for a new one with this content and no wider permissions.
 bool can_serve(const fs::path& path, const Content& content, fs::perms allowed) {
@@ -129,7 +139,10 @@ std::string FileSink::put_weights(const Content& weights) {
   fs::perms allowed = model_permissions_ & weights_permissions_;
   if (fs::exists(path_)) allowed &= fs::status(path_).permissions();
   fs::path path = path_.string() + ".data";
-  for (int suffix = 1; is_taken(path) && !can_serve(path, weights, allowed); ++suffix) {
+  const auto is_usable = [&] {
+    return !is_partners(path) && (!is_taken(path) || can_serve(path, weights, allowed));
+  };
+  for (int suffix = 1; !is_usable(); ++suffix) {
     path = fmt::format("{}.{}.data", path_.string(), suffix);
   }
   if (!is_taken(path)) {
@@ -146,19 +159,49 @@ void FileSink::put_model(const Content& model) {
   if (!model_) model_.emplace(path_);
   model.stream([&](std::string_view block) { model_->write(block); });
   model_->sync();
-  Files replaced = none_in_doubt([&] { return weights_made_for(path_); });
-  for (const fs::path& file : input_weights_) replaced.erase(file);
-  if (weights_) weights_->commit();
-  try {
-    model_->commit();
-  } catch (const Refusal&) {
-    if (weights_) fs::remove(weights_->path());
-    throw;
+  if (!partner_) commit({this});
+}
+
+void FileSink::save_both(const fs::path& path, const Save& save, const fs::path& other_path,
+                         const Save& save_other) {
+  if (is_same_place(path, other_path)) {
+    throw Refusal({"file.same-output", "both models would go to one file",
+                   "the second would replace the first", "give each a name of its own",
+                   other_path.string()});
   }
-  if (replaced.empty()) return;
+  FileSink sink(path);
+  FileSink other(other_path);
+  sink.partner_ = &other;
+  other.partner_ = &sink;
+  // What goes to a stream cannot be taken back, so it goes last.
+  if (!os::is_stream(path)) save(sink);
+  save_other(other);
+  if (os::is_stream(path)) save(sink);
+  commit({&other, &sink});
+}
+
+bool FileSink::is_partners(const fs::path& file) const {
+  return partner_ && (is_same_place(file, partner_->path_) ||
+                      (partner_->weights_ && is_same_place(file, partner_->weights_->path())));
+}
+
+void FileSink::commit(std::initializer_list<FileSink*> sinks) {
+  std::map<const FileSink*, Files> replaced;
+  std::vector<os::OutputFile*> staged;
+  for (FileSink* sink : sinks) {
+    Files own = none_in_doubt([&] { return weights_made_for(sink->path_); });
+    std::erase_if(own, [&](const fs::path& file) {
+      return sink->input_weights_.contains(file) || sink->is_partners(file);
+    });
+    if (!own.empty()) replaced[sink] = std::move(own);
+    if (sink->weights_) staged.insert(staged.begin(), &*sink->weights_);
+    staged.push_back(&*sink->model_);
+  }
+  os::OutputFile::commit_all(staged);
   std::error_code stays;
-  for (const fs::path& file : none_in_doubt([&] { return unused(replaced, path_); })) {
-    fs::remove(file, stays);
+  for (const auto& entry : replaced) {
+    const auto spare = [&] { return unused(entry.second, entry.first->path_); };
+    for (const fs::path& file : none_in_doubt(spare)) fs::remove(file, stays);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <initializer_list>
 #include <set>
 
 #include "onnx/storage.h"
@@ -16,12 +17,23 @@ class FileSink final : public Sink {
  public:
   explicit FileSink(std::filesystem::path path) : path_(std::move(path)) {}
 
+  using Save = std::function<void(Sink&)>;
+  /// Replaces two files, or neither. Both are on the disk before either takes its name.
+  static void save_both(const std::filesystem::path& path, const Save& save,
+                        const std::filesystem::path& other_path, const Save& save_other);
+
   bool open(const Blob& model, const BlobsByLocation& weights) override;
   std::string put_weights(const Content& weights) override;
   void put_model(const Content& model) override;
 
  private:
+  /// Whether the other sink of a pair is about to write this file.
+  bool is_partners(const std::filesystem::path& file) const;
+  /// Gives the staged files of all the sinks their names.
+  static void commit(std::initializer_list<FileSink*> sinks);
+
   std::filesystem::path path_;
+  const FileSink* partner_ = nullptr;
   std::optional<os::OutputFile> model_;
   std::optional<os::OutputFile> weights_;
   /// The most that the inputs allow.

@@ -74,6 +74,21 @@ void add_training_reader(Model& model, const std::vector<std::string_view>& trai
   model.graph->nodes.push_back(&model.nodes.emplace_back(std::move(reader)));
 }
 
+bool drop_training(Model& model) {
+  bool is_found = false;
+  for (const std::string_view fields : std::exchange(model.opaque, {})) {
+    for (FieldReader field(fields); field.next();) {
+      if (field.number() == model_field::kTraining) {
+        is_found = true;
+      } else {
+        field.keep_in(model.opaque);
+      }
+    }
+  }
+  model.training_tensors.clear();
+  return is_found;
+}
+
 bool is_training_reader(const Node& node) {
   return node.op == kReader && node.domain == kDomain && node.outputs.empty() &&
          node.attributes.size() == node.inputs.size();

@@ -15,6 +15,9 @@ using namespace ir;
 /// their names.
 void add_training_reader(Model& model, const std::vector<std::string_view>& training);
 
+/// Removes `training_info` from a model that no longer has that node. Says whether there was any.
+bool drop_training(Model& model);
+
 bool is_training_reader(const Node& node);
 
 struct LostName {

@@ -124,6 +124,31 @@ void OutputFile::commit() {
   is_named_ = false;
 }
 
+void OutputFile::commit_all(std::span<OutputFile* const> files) {
+  if (files.empty()) return;
+  OutputFile& file = *files.front();
+  if (files.size() == 1 || file.temporary_.empty()) {
+    file.commit();
+    commit_all(files.subspan(1));
+    return;
+  }
+  const std::string earlier = file.temporary_.string() + ".old";
+  struct stat status{};
+  const bool is_new = lstat(file.path_.c_str(), &status) != 0;
+  const bool is_kept = !is_new && link(file.path_.c_str(), earlier.c_str()) == 0;
+  try {
+    file.commit();
+    commit_all(files.subspan(1));
+  } catch (const Refusal&) {
+    if (is_kept) std::rename(earlier.c_str(), file.path_.c_str());
+    if (is_new) unlink(file.path_.c_str());
+    // Renaming one link of a file to another leaves both.
+    if (is_kept) unlink(earlier.c_str());
+    throw;
+  }
+  if (is_kept) unlink(earlier.c_str());
+}
+
 void OutputFile::flush() {
   write_through(buffer_);
   buffer_.clear();

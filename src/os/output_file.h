@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -39,6 +40,9 @@ class OutputFile {
   void sign();
   /// Requires `sync`.
   void commit();
+  /// Commits the files in order. If one fails, those before it are taken back. What they replaced
+  /// returns too, if the file system has hard links.
+  static void commit_all(std::span<OutputFile* const> files);
 
  private:
   void flush();

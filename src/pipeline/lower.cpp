@@ -5,6 +5,7 @@
 #include "onnx/file_sink.h"
 #include "onnx/file_source.h"
 #include "onnx/memory_storage.h"
+#include "onnx/training.h"
 #include "pipeline/pipeline.h"
 
 namespace cleave {
@@ -18,7 +19,18 @@ Lowered lower_document(onnx::Source&& source, const LowerOptions& options) {
   };
   pipeline::Lowering outcome = pipeline::run(document->model(), reader, options);
   if (outcome.is_changed) document->mark_changed();
-  return {std::move(document), std::move(outcome.report)};
+  if (!outcome.rest) return {std::move(document), std::move(outcome.report)};
+  onnx::drop_training(*outcome.rest);
+  if (outcome.report.rest->is_cut) {
+    document->mark_as_part();
+    if (onnx::drop_training(document->model())) {
+      outcome.report.notes.push_back({"note.training-dropped", "neither model has `training_info`",
+                                      "it continues the whole graph, which is now cut in two",
+                                      "train with the original"});
+    }
+  }
+  auto rest = std::make_shared<onnx::Document>(document, *std::move(outcome.rest));
+  return {std::move(document), std::move(outcome.report), std::move(rest)};
 }
 
 }  // namespace
@@ -44,6 +56,25 @@ Status Lowered::save(const std::filesystem::path& path, const Progress& progress
   return catch_refusal<Status>(path, [&] {
     onnx::FileSink sink(path);
     document_->save(sink, progress);
+    return Status();
+  });
+}
+
+std::optional<Lowered> Lowered::rest() const {
+  return rest_ ? std::optional(Lowered(rest_, {})) : std::nullopt;
+}
+
+Status Lowered::save_with_rest(const std::filesystem::path& path,
+                               const std::filesystem::path& rest_path,
+                               const Progress& progress) const {
+  if (!rest_) {
+    return Diagnostic{"option.rest", "the model has no rest", "it was lowered without that option",
+                      "set LowerOptions::rest, or call save"};
+  }
+  return catch_refusal<Status>(path, [&] {
+    onnx::FileSink::save_both(
+        path, [&](onnx::Sink& sink) { document_->save(sink, progress); },  //
+        rest_path, [&](onnx::Sink& sink) { rest_->save(sink, progress); });
     return Status();
   });
 }

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
+#include <tuple>
 
 #include "graph/names.h"
 #include "graph/order.h"
@@ -10,6 +12,7 @@
 #include "passes/control/control.h"
 #include "passes/legalize/legality.h"
 #include "passes/legalize/legalize.h"
+#include "passes/partition/partition.h"
 #include "passes/sequences/sequences.h"
 #include "passes/specialize/specialize.h"
 
@@ -41,7 +44,6 @@ constexpr Pass kPasses[] = {
     control::share_weights,        legalize::meet_limits,
     legalize::settle_declarations, legalize::add_shields,
     legalize::separate_namesakes,  legalize::write_static_shapes,
-    legalize::check_legality,
 };
 
 /// Says whether any pass changed the model.
@@ -109,6 +111,45 @@ int64_t standard_opset(const Model& model) {
   return opset;
 }
 
+/// The report on the model as it now is. It leaves the journal as it was, to be asked again.
+Report judge(Workspace& workspace) {
+  const Journal::Mark mark = workspace.journal.mark();
+  legalize::check_legality(workspace);
+  Report report = workspace.journal.to_report();
+  workspace.journal.rewind(mark);
+  report_open_sizes(report, workspace.target,
+                    specialize::missing_pins(*workspace.original, *workspace.model.graph));
+  return report;
+}
+
+std::vector<Diagnostic> without(std::vector<Diagnostic> all, const std::vector<Diagnostic>& some) {
+  std::set<std::tuple<std::string_view, std::string_view, std::string_view>> known;
+  for (const Diagnostic& one : some) known.emplace(one.node, one.code, one.what);
+  std::erase_if(
+      all, [&](const Diagnostic& one) { return known.contains({one.node, one.code, one.what}); });
+  return all;
+}
+
+/// What no longer stands in the engine's way after the cut is what caused it.
+void split_off_rest(Workspace& workspace, Lowering& lowering) {
+  using enum partition::Partition::Outcome;
+  partition::Partition parts = partition::partition(workspace);
+  Report& report = lowering.report;
+  if (parts.outcome == kCut) {
+    std::vector<Diagnostic> left = judge(workspace).remaining;
+    parts.summary.is_cut = lowering.is_changed = true;
+    parts.summary.causes = without(std::move(report.remaining), left);
+    report.remaining = std::move(left);
+  } else if (parts.outcome == kNothing) {
+    report.remaining.push_back(
+        {"rest.nothing", fmt::format("{} would get nothing to run", workspace.target.name),
+         "no result that it can compute comes before what it cannot, so the model is not cut",
+         "remove the first obstacle, or run the whole model in onnxruntime"});
+  }
+  report.rest = std::move(parts.summary);
+  lowering.rest = std::move(parts.rest);
+}
+
 }  // namespace
 
 Lowering run(Model& model, const TensorReader& reader, const LowerOptions& options) {
@@ -129,7 +170,12 @@ Lowering run(Model& model, const TensorReader& reader, const LowerOptions& optio
   std::map<std::string, int64_t> before = count_operators(model);
   Graph* original = model.graph;
   Lowering outcome{.is_changed = run_passes(workspace)};
-  outcome.report = workspace.journal.to_report();
+  outcome.report = judge(workspace);
+  if (outcome.is_changed || options.rest) assign_names(model);
+  if (outcome.is_changed) {
+    outcome.report.operators = differences(std::move(before), count_operators(model));
+  }
+  if (options.rest) split_off_rest(workspace, outcome);
   if (is_too_old) {
     outcome.report.remaining.push_back(
         {"target.opset", fmt::format("the model is not fitted to {}", options.target),
@@ -137,13 +183,7 @@ Lowering run(Model& model, const TensorReader& reader, const LowerOptions& optio
                      since::kLowestSupported),
          "raise it with onnx.version_converter, or export the model again"});
   }
-  report_open_sizes(outcome.report, *target, specialize::missing_pins(*original, *model.graph));
-  if (!outcome.is_changed) {
-    model.graph = original;
-    return outcome;
-  }
-  assign_names(model);
-  outcome.report.operators = differences(std::move(before), count_operators(model));
+  if (!outcome.is_changed) model.graph = original;
   return outcome;
 }
 

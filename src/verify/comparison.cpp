@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <span>
 
 #include "verify/add_once.h"
 #include "verify/flat_lists.h"
@@ -30,23 +31,40 @@ Program program_of(const onnx::Document& document, const VerifyOptions& options)
           std::chrono::seconds(options.timeout_seconds)};
 }
 
-std::pair<Program, Program> programs_of(const onnx::Document& first, const onnx::Document& second,
+Program program_of(const Candidate& candidate, const VerifyOptions& options) {
+  Program program = program_of(candidate.lead(), options);
+  if (!candidate.rest()) return program;
+  Program rest = program_of(*candidate.rest(), options);
+  program.encode_rest = std::move(rest.encode);
+  program.handover = {names_of(program.inputs), program.outputs, names_of(rest.inputs)};
+  program.inputs = candidate.interface().graph->inputs;
+  program.outputs = std::move(rest.outputs);
+  program.is_random |= rest.is_random;
+  return program;
+}
+
+std::pair<Program, Program> programs_of(const onnx::Document& first, const Candidate& second,
                                         const VerifyOptions& options) {
   Program a = program_of(first, options);
   Program b = program_of(second, options);
   b.original = first.model().graph;
   if (a.is_random || b.is_random) {
-    const auto seeded =
-        std::make_shared<std::pair<std::string, std::string>>(a.encode(), b.encode());
-    seed_alike(seeded->first, seeded->second);
-    a.encode = [seeded] { return seeded->first; };
-    b.encode = [seeded] { return seeded->second; };
+    const auto seeded = std::make_shared<std::vector<std::string>>();
+    const std::vector encoders{&a.encode, &b.encode, &b.encode_rest};
+    for (std::function<std::string()>* encode : encoders) {
+      if (!*encode) continue;
+      seeded->push_back((*encode)());
+      *encode = [seeded, index = seeded->size() - 1] { return (*seeded)[index]; };
+    }
+    seed_alike(seeded->front(), std::span(*seeded).subspan(1));
   }
   return {std::move(a), std::move(b)};
 }
 
 Program rounded_program(Program program) {
-  program.encode = [encode = program.encode] { return rounding_each_step(encode()); };
+  for (std::function<std::string()>* encode : {&program.encode, &program.encode_rest}) {
+    if (*encode) *encode = [plain = *encode] { return rounding_each_step(plain()); };
+  }
   return program;
 }
 
@@ -73,9 +91,9 @@ Comparison::Side::Side(Engine& engine, const Program& program)
       optimized(engine, program, true),
       rounded(engine, rounded_program(program)) {}
 
-Comparison::Comparison(Engine& engine, const onnx::Document& first, const onnx::Document& second,
+Comparison::Comparison(Engine& engine, const onnx::Document& first, const Candidate& second,
                        const VerifyOptions& options)
-    : Comparison(engine, programs_of(first, second, options), first.model(), second.model(),
+    : Comparison(engine, programs_of(first, second, options), first.model(), second.interface(),
                  options) {}
 
 Comparison::Comparison(Engine& engine, const std::pair<Program, Program>& programs,

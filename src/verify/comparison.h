@@ -28,7 +28,7 @@ class Comparison {
     kStop,        ///< The models differ, or further inputs are of no use.
   };
 
-  Comparison(Engine& engine, const onnx::Document& first, const onnx::Document& second,
+  Comparison(Engine& engine, const onnx::Document& first, const Candidate& second,
              const VerifyOptions& options);
 
   /// A guess may start a loop that never ends, so it gets less time once others have run.

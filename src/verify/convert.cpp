@@ -6,9 +6,14 @@ namespace cleave {
 
 Result<Converted> convert(const ModelSource& model, const ConvertOptions& options) {
   const auto* path = std::get_if<std::filesystem::path>(&model);
+  LowerOptions lowering = options.lowering;
+  lowering.rest |= options.rest.has_value();
+  if (lowering.rest && options.output && !options.rest) {
+    return Diagnostic{"option.rest", "the model has an output path, and its rest has none",
+                      "one is of no use without the other", "give the rest a path too"};
+  }
   const Result<Lowered> lowered =
-      path ? lower_file(*path, options.lowering)
-           : lower_bytes(std::get<std::string_view>(model), options.lowering);
+      path ? lower_file(*path, lowering) : lower_bytes(std::get<std::string_view>(model), lowering);
   if (!lowered) return lowered.error();
   Converted converted{*lowered, lowered->report()};
   if (options.verification) {
@@ -21,8 +26,10 @@ Result<Converted> convert(const ModelSource& model, const ConvertOptions& option
     converted.report.verdict = *std::move(verdict);
   }
   if (options.output && converted.is_accepted()) {
-    if (const Status saved = lowered->save(*options.output, options.writing); !saved)
-      return saved.error();
+    const Status saved =
+        options.rest ? lowered->save_with_rest(*options.output, *options.rest, options.writing)
+                     : lowered->save(*options.output, options.writing);
+    if (!saved) return saved.error();
   }
   return converted;
 }

@@ -1,6 +1,7 @@
 #include "verify/seeds.h"
 
 #include <algorithm>
+#include <deque>
 #include <map>
 #include <set>
 #include <utility>
@@ -28,8 +29,8 @@ class Generators {
     visit(*editor.model().graph, 0);
   }
 
-  /// Whether exactly one of them gives a value of this name.
-  bool has_one(const std::string& name) const { return by_name_.count(name) == 1; }
+  /// How many of them give a value of this name.
+  size_t count(const std::string& name) const { return by_name_.count(name); }
 
   Editor editor;
   std::vector<std::pair<Node*, std::string>> found;
@@ -86,17 +87,22 @@ bool has_random_operators(const Model& model) {
   return std::ranges::any_of(model.nodes, is_standard_random);
 }
 
-void seed_alike(std::string& first_model, std::string& second_model) {
+void seed_alike(std::string& first_model, std::span<std::string> second_parts) {
   Generators first(std::move(first_model));
-  Generators second(std::move(second_model));
+  std::deque<Generators> second;
+  for (std::string& part : second_parts) second.emplace_back(std::move(part));
+  const auto is_paired = [&](const std::string& name) {
+    size_t count = 0;
+    for (const Generators& part : second) count += part.count(name);
+    return count == 1 && first.count(name) == 1;
+  };
   // Counterparts give a value of one name. Those that were renamed pair up in their order.
   std::map<std::pair<std::string, size_t>, int64_t> seeds;
+  std::map<std::string, size_t> renamed;
   const auto seed = [&](Generators& model) {
-    std::map<std::string, size_t> renamed;
     for (const auto& [node, name] : model.found) {
-      const bool is_paired = first.has_one(name) && second.has_one(name);
       const auto key =
-          is_paired ? std::pair(name, size_t{0}) : std::pair(node->op, ++renamed[node->op]);
+          is_paired(name) ? std::pair(name, size_t{0}) : std::pair(node->op, ++renamed[node->op]);
       const int64_t number = seeds.try_emplace(key, nth_seed(std::ssize(seeds))).first->second;
       node->attributes.push_back(model.editor.keep(
           {.name = "seed",
@@ -107,7 +113,8 @@ void seed_alike(std::string& first_model, std::string& second_model) {
     return model.editor.finish();
   };
   first_model = seed(first);
-  second_model = seed(second);
+  renamed.clear();
+  for (size_t i = 0; i < second.size(); ++i) second_parts[i] = seed(second[i]);
 }
 
 }  // namespace cleave::verification

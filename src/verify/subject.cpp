@@ -12,7 +12,13 @@ Status Subject::load() {
   unload();
   Result<std::unique_ptr<Session>> loaded = engine_.load(program_.encode(), optimizes_);
   if (!loaded) return loading_ = loaded.error();
-  session_ = *std::move(loaded);
+  if (program_.encode_rest) {
+    Result<std::unique_ptr<Session>> rest = engine_.load(program_.encode_rest(), optimizes_);
+    if (!rest) return loading_ = rest.error();
+    session_ = in_turn(*std::move(loaded), *std::move(rest), program_.handover);
+  } else {
+    session_ = *std::move(loaded);
+  }
   return {};
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "verify/pair.h"
 #include "verify/values.h"
 
 namespace cleave::verification {
@@ -19,6 +20,9 @@ struct Program {
   std::chrono::seconds patience{};  ///< For one run.
   const Graph* original =
       nullptr;  ///< If set, outputs are given in the form that this graph's have.
+  /// If set, this model runs second and gives the outputs.
+  std::function<std::string()> encode_rest{};
+  Handover handover{};
 };
 
 /// A program under test, which is loaded when it is first needed.

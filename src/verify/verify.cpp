@@ -10,6 +10,7 @@
 #include "verify/isolated_engine.h"
 #include "verify/library.h"
 #include "verify/onnxruntime.h"
+#include "verify/pair.h"
 #include "verify/search.h"
 
 namespace cleave {
@@ -24,7 +25,7 @@ std::unique_ptr<Engine> start_onnxruntime(const VerifyOptions& options, os::Whil
       std::chrono::seconds(options.timeout_seconds), std::move(pulse));
 }
 
-Verdict verify_documents(const Document& first, const Document& second,
+Verdict verify_documents(const Document& first, const Candidate& second,
                          const VerifyOptions& options, const Progress& progress) {
   const bool has_tolerances = options.atol >= 0 && options.rtol >= 0;  // And so no NaN.
   if (!has_tolerances || options.timeout_seconds <= 0) {
@@ -32,9 +33,9 @@ Verdict verify_documents(const Document& first, const Document& second,
                    "nothing could pass", "correct --atol, --rtol or --timeout"});
   }
   const Pins pins(options.dims, options.shapes, options.values, feedable_inputs(first.model()));
-  std::vector<Diagnostic> problems = compare_interfaces(first.model(), second.model(), pins);
+  std::vector<Diagnostic> problems = compare_interfaces(first.model(), second.interface(), pins);
   if (!problems.empty()) return {.problems = std::move(problems)};
-  const InputSpace space(first.model(), second.model(), pins);
+  const InputSpace space(first.model(), second.interface(), pins);
   const std::vector<Values> given = given_inputs(options, *first.model().graph, pins);
 
   std::pair<int64_t, int64_t> latest{0, 1};
@@ -47,7 +48,7 @@ Verdict verify_documents(const Document& first, const Document& second,
   };
   const std::unique_ptr<Engine> own = options.engine ? nullptr : start_onnxruntime(options, pulse);
   Comparison comparison(own ? *own : *options.engine, first, second, options);
-  if (given.empty()) search(comparison, space, first, second, options, advance);
+  if (given.empty()) search(comparison, space, first, second.lead(), options, advance);
   for (size_t i = 0; i < given.size(); ++i) {
     advance(static_cast<int64_t>(i), std::ssize(given));
     if (comparison.try_inputs([&set = given[i]] { return set; }, false) ==
@@ -75,8 +76,9 @@ Result<Verdict> verify(const ModelSource& first, const ModelSource& second,
                        const VerifyOptions& options, const Progress& progress) {
   return catch_refusal<Result<Verdict>>({}, [&] {
     const auto original = verification::open(first);
-    return verification::verify_documents(*original, *verification::open(second), options,
-                                          progress);
+    const auto lead = verification::open(second);
+    const auto rest = options.rest ? verification::open(*options.rest) : nullptr;
+    return verification::verify_documents(*original, {*lead, rest.get()}, options, progress);
   });
 }
 
@@ -84,7 +86,9 @@ Result<Verdict> verify(const Lowered& lowered, const VerifyOptions& options,
                        const Progress& progress) {
   return catch_refusal<Result<Verdict>>({}, [&] {
     const onnx::Document& document = lowered.document();
-    return verification::verify_documents(*document.as_read(), document, options, progress);
+    const std::optional<Lowered> rest = lowered.rest();
+    const verification::Candidate candidate(document, rest ? &rest->document() : nullptr);
+    return verification::verify_documents(*document.as_read(), candidate, options, progress);
   });
 }
 

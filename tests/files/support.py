@@ -72,6 +72,10 @@ def run(*arguments, under=(), **options):
     return subprocess.run(command, capture_output=True, check=False, **options)
 
 
+def injecting(fault, call, occurrence):
+    return ["strace", "-o", "/dev/null", "-e", f"inject={call}:{fault}:when={occurrence}"]
+
+
 def lower(source, output, *flags, **options):
     done = run("lower", source, "-o", output, "--json", *flags, **options)
     assert done.returncode == 0, done.stdout + done.stderr

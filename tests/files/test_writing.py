@@ -9,6 +9,7 @@ import pytest
 from files.support import (
     assert_lowered_sample,
     contents_of,
+    injecting,
     lower,
     refusal,
     run,
@@ -27,10 +28,6 @@ def paths(tmp_path):
     output.parent.mkdir()
     lower(save_with_weights(tmp_path / "in" / "model.onnx", fill=OLD), output)
     return save_with_weights(tmp_path / "in" / "model.onnx", fill=NEW), output
-
-
-def injecting(fault, call, occurrence):
-    return ["strace", "-o", "/dev/null", "-e", f"inject={call}:{fault}:when={occurrence}"]
 
 
 @pytest.mark.parametrize("in_place", [False, True])

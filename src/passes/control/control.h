@@ -1,6 +1,8 @@
 // Calls, branches and loops: inlined, unrolled, or rebuilt around what they now carry.
 #pragma once
 
+#include <unordered_set>
+
 #include "passes/control/memo.h"
 
 namespace cleave::control {
@@ -23,6 +25,10 @@ inline bool needs_fixed_structure(const Target& target) {
 
 /// Nothing if the node is no well-formed If.
 std::optional<Both<const Graph*>> branches_of(const Node& node);
+
+using FunctionSet = std::unordered_set<const Graph*>;  ///< By body.
+/// Adds the functions that the graph calls, directly or not.
+void add_callees(const Graph& graph, const Catalog& catalog, FunctionSet& reached);
 
 /// Removes the functions that lost their callers since the main graph was `original`, and uncalled
 /// ones that hold work. Says whether there were any.

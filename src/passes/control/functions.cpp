@@ -2,9 +2,6 @@
 #include "passes/control/control.h"
 
 namespace cleave::control {
-namespace {
-
-using FunctionSet = std::unordered_set<const Graph*>;  // By body.
 
 void add_callees(const Graph& graph, const Catalog& catalog, FunctionSet& reached) {
   for_each_node(graph, [&](const Node& node) {
@@ -13,8 +10,6 @@ void add_callees(const Graph& graph, const Catalog& catalog, FunctionSet& reache
       add_callees(*function->body, catalog, reached);
   });
 }
-
-}  // namespace
 
 bool drop_spare_functions(Model& model, const Graph& original, const Catalog& catalog) {
   if (model.functions.empty()) return false;

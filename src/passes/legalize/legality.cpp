@@ -88,6 +88,8 @@ Legality::Legality(const Target& target) {
 }
 
 const Limit* Legality::broken_limit(Workspace& workspace, const Node& node) const {
+  // The node that stands for `training_info` is never written.
+  if (node.domain == "cleave" && node.outputs.empty()) return nullptr;
   const Limit* first = nullptr;
   for (const Limit& limit : limits_) {
     if (!limit.op.empty() && !node.is(limit.op)) continue;

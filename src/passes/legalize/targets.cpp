@@ -89,6 +89,7 @@ constexpr Target kTargets[] = {
      .branch_ranks = false,
      .runtime_slices = false,
      .repertoire = kOpenvino},
+    // An int64 from Shape or Cast has a type of its own there, which its API does not return.
     {.name = "tract",
      .engine = "tract 0.23",
      .runtime_sizes = false,
@@ -97,6 +98,7 @@ constexpr Target kTargets[] = {
      .shape_arithmetic = false,
      .branch_shapes = false,
      .branch_ranks = false,
+     .int64_handover = false,
      .repertoire = kTract},
     {.name = "opencv",
      .engine = "OpenCV 5.1",
