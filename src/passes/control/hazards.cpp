@@ -265,9 +265,8 @@ Hazard quantizes(const View& v) {
 
 Hazard suppresses(const View& v) {
   const std::vector<float> overlap = v.facts.reals(v.node.input(3)).value_or(std::vector{-1.0F});
-  if (v.node.input(3) && (overlap.size() != 1 || !(overlap[0] >= 0 && overlap[0] <= 1))) {
-    return Hazard::kOther;
-  }
+  const bool is_share = overlap.size() == 1 && overlap[0] >= 0 && overlap[0] <= 1;
+  if (v.node.input(3) && !is_share) return Hazard::kOther;
   return unless(v.in(0) == Shape{v.extent(1, 0), v.extent(1, 2), 4} && v.in(1).size() == 3);
 }
 
