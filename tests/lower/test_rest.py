@@ -214,6 +214,13 @@ def test_a_result_that_the_engine_cannot_return_is_made_in_the_rest():
     assert names(cut(model, target="mnn").model.graph.output) == ["a"]
 
 
+def test_the_rest_returns_an_input_for_an_engine_that_cannot():
+    model = parse("main (float[2, 3] x) => (float[2, 3] y, float[2, 3] x) { y = Neg (x) }")
+    lowered = cut(model, target="tract")
+    assert names(lowered.model.graph.output) == ["y"]
+    assert codes_of(lowered.report.rest.causes) == ["target.form"]
+
+
 def test_no_int64_crosses_from_tract():
     model = parse("""main (float[2, 3] x) => (int64[n] y) {
         a = Relu (x)

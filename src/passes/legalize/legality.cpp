@@ -67,9 +67,7 @@ void check_opset(Workspace& workspace) {
 
 /// An Identity would do, but its output would need another name than callers know.
 void check_returned_inputs(Workspace& workspace) {
-  if (!workspace.target.repertoire.has_gap("input:output")) return;
-  for (const Port& port : workspace.model.graph->inputs) {
-    if (!port.value->is_output) continue;
+  for (const Port& port : unreturnable_inputs(workspace)) {
     workspace.journal.add_remaining(
         nullptr, {"target.form",
                   fmt::format("{} cannot return the input '{}' as an output", workspace.target.name,
@@ -80,6 +78,13 @@ void check_returned_inputs(Workspace& workspace) {
 }
 
 }  // namespace
+
+std::vector<Port> unreturnable_inputs(const Workspace& workspace) {
+  if (!workspace.target.repertoire.has_gap("input:output")) return {};
+  std::vector<Port> ports = workspace.model.graph->inputs;
+  std::erase_if(ports, [](const Port& port) { return !port.value->is_output; });
+  return ports;
+}
 
 Legality::Legality(const Target& target) {
   for (const auto limit_of : kLimits) {

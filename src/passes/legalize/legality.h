@@ -42,6 +42,9 @@ class Legality {
   std::vector<Limit> limits_;
 };
 
+/// The model's inputs that are outputs too, if the target cannot have that.
+std::vector<Port> unreturnable_inputs(const Workspace& workspace);
+
 // Each gives the limit if the target has it.
 std::optional<Limit> static_shapes_limit(const Target& target);
 std::optional<Limit> split_limit(const Target& target);

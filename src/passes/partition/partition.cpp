@@ -7,6 +7,7 @@
 #include "emit/types.h"
 #include "graph/order.h"
 #include "passes/control/control.h"
+#include "passes/legalize/legality.h"
 #include "passes/partition/sides.h"
 #include "passes/partition/summary.h"
 #include "passes/sequences/kept.h"
@@ -146,7 +147,7 @@ Partition partition(Workspace& workspace) {
   Partition result{.rest = empty_rest(model)};
   const bool fits = std::ranges::all_of(
       model.graph->nodes, [&](const Node* node) { return runs_on_target(workspace, *node); });
-  if (!fits) {
+  if (!fits || !legalize::unreturnable_inputs(workspace).empty()) {
     const Catalog catalog(model, sequences::is_sequence_op);
     Sides sides = choose_sides(workspace, catalog);
     result.outcome =
