@@ -125,7 +125,7 @@ std::string to_text(const Report& report, bool with_colour) {
         printer.paint(fmt::fg(fmt::terminal_color::yellow),
                       fmt::format("Not fully lowered: {} left.", report.remaining.size())));
   }
-  if (report.verdict) printer.text += "\n" + to_text(*report.verdict, with_colour);
+  if (report.verdict) printer.text.append("\n").append(to_text(*report.verdict, with_colour));
   return std::move(printer.text);
 }
 
