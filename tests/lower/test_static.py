@@ -95,3 +95,23 @@ def test_an_empty_constant_of_another_shape_leaves_its_concat(parts, pins):
     assert dynamic_parts(lowered.model) == []
     feed = {} if "value" in pins else {"x": floats(2, 5)}
     assert_runs(lowered.model, [(feed, {"y": np.tile(floats(2, 5), (parts.count("x"), 1))})])
+
+
+def test_folding_does_not_make_the_file_much_larger():
+    fills = [
+        f"c{i} = ConstantOfShape <value = float[1] {{{i}}}> (size) t{i + 1} = Add (t{i}, c{i})"
+        for i in range(400)
+    ]
+    model = parse(f"""g (float[512] t0) => (float[512] t400) <int64[1] size = {{512}}> {{
+        {" ".join(fills)} }}""")
+    lowered = cleave.lower(model, target="static")
+    assert lowered.report.complete
+    assert lowered.model.ByteSize() < 2 * model.ByteSize() + 128 * 1024
+    assert_runs(lowered.model, [({"t0": floats(512)}, {"t400": floats(512) + sum(range(400))})])
+
+
+def test_an_optional_input_is_only_told_to_flatten():
+    model = parse("g (optional(float[2]) o) => (float[2] y) { y = OptionalGetElement (o) }")
+    remaining = cleave.lower(model, target="static").report.remaining
+    assert remaining
+    assert all("--flatten-io" in reason.how for reason in remaining)

@@ -77,6 +77,14 @@ void check_returned_inputs(Workspace& workspace) {
   }
 }
 
+bool has_optional_port(const Graph& graph) {
+  const auto is_optional = [](const Port& port) {
+    return port.declaration && port.declaration->type.is_optional;
+  };
+  return std::ranges::any_of(graph.inputs, is_optional) ||
+         std::ranges::any_of(graph.outputs, is_optional);
+}
+
 }  // namespace
 
 std::vector<Port> unreturnable_inputs(const Workspace& workspace) {
@@ -117,6 +125,10 @@ std::optional<Diagnostic> Legality::complaint(Workspace& workspace, const Node& 
   Diagnostic reason = limit->complaint;
   reason.what = fmt::format("{} cannot run {}", workspace.target.name,
                             limit->describe ? limit->describe(workspace, node) : reason.what);
+  if (node.op.starts_with("Optional") && !workspace.options.flatten_io &&
+      has_optional_port(*workspace.model.graph)) {
+    reason.how = "pass --flatten-io, which lets the optional go";
+  }
   return reason;
 }
 

@@ -24,7 +24,30 @@ std::optional<Replacements> constants_for(Builder& b, const Replacements& output
   return constants;
 }
 
+/// Whether the budget covers what the node's results take beyond the constants that it reads.
+bool pay_for(FoldBudget& budget, Builder& b, const Node& node) {
+  constexpr size_t kFreeBytes = 256;  // A node and its names take as much.
+  const auto bytes_of = [&](const Value* value) {
+    const Facts& facts = b.facts(value);
+    const Dim count = b.dims().product(facts.shape.value_or(Shape{}));
+    return static_cast<size_t>(count.constant().value_or(0)) * byte_width(facts.type);
+  };
+  size_t results = 0;
+  size_t covered = kFreeBytes;
+  for (const Value* output : node.outputs) results += bytes_of(output);
+  for (const Value* input : node.inputs) covered += b.facts(input).constant ? bytes_of(input) : 0;
+  if (results <= covered || node.op == "Constant") return true;
+  if (results > budget.bytes) return false;
+  budget.bytes -= results;
+  return true;
+}
+
 }  // namespace
+
+void FoldBudget::begin(Walk& walk) {
+  bytes = size_t{64} << 10U;
+  for_each_node(*walk.workspace().model.graph, [&](const Node&) { bytes += 64; });
+}
 
 Outcome fold_constant(Walk& walk, Builder& b, const Node& node) {
   if (b.target().shape_arithmetic || !node.is_standard() || node.op == "Identity" ||
@@ -33,7 +56,9 @@ Outcome fold_constant(Walk& walk, Builder& b, const Node& node) {
   }
   Replacements copy = walk.copy_node(b, node);
   std::optional<Replacements> constants = constants_for(b, copy);
-  if (!constants) return Outcome::kept(std::move(copy));
+  if (!constants || !pay_for(walk.state<FoldBudget>(), b, *copy[0].tensor->producer)) {
+    return Outcome::kept(std::move(copy));
+  }
   copy[0].tensor->producer->keep_if_unused = false;
   return Outcome::replaced(*std::move(constants));
 }

@@ -23,7 +23,15 @@ std::string value_options(const std::set<std::string>& names);
 /// The options that would fix all the sizes that the lowered graph's inputs leave open, or "".
 std::string missing_pins(const Graph& original, const Graph& lowered);
 
+/// How many bytes folding may still add to the file.
+struct FoldBudget : PassState {
+  void begin(Walk& walk) override;
+
+  size_t bytes = 0;
+};
+
 inline void add_patterns(Patterns& patterns) {
+  patterns.add_state<FoldBudget>();
   CLEAVE_PATTERN("If", take_decided_branch);
   CLEAVE_PATTERN("Split", fold_split);
   CLEAVE_PATTERN(Patterns::kAnyOperator, fold_constant);
