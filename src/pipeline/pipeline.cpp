@@ -138,7 +138,11 @@ void split_off_rest(Workspace& workspace, Lowering& lowering) {
   if (parts.outcome == kCut) {
     std::vector<Diagnostic> left = judge(workspace).remaining;
     parts.summary.is_cut = lowering.is_changed = true;
-    parts.summary.causes = without(std::move(report.remaining), left);
+    report.remaining = without(std::move(report.remaining), left);
+    // A sequence is not lowered by moving to the rest.
+    for (Diagnostic& gone : report.remaining) {
+      (gone.code.starts_with("stays.") ? left : parts.summary.causes).push_back(std::move(gone));
+    }
     report.remaining = std::move(left);
   } else if (parts.outcome == kNothing) {
     report.remaining.push_back(

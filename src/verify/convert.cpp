@@ -3,6 +3,19 @@
 #include <utility>
 
 namespace cleave {
+namespace {
+
+/// A second run in place finds the engine's part, which fits. Its idle rest would then replace the
+/// only copy of the real one.
+bool may_lose_rest(const std::filesystem::path& input, const ConvertOptions& options,
+                   const Report& report) {
+  std::error_code absent;
+  return options.output && options.rest && !report.rest->is_cut &&
+         std::filesystem::equivalent(input, *options.output, absent) &&
+         std::filesystem::is_regular_file(*options.rest, absent);
+}
+
+}  // namespace
 
 Result<Converted> convert(const ModelSource& model, const ConvertOptions& options) {
   const auto* path = std::get_if<std::filesystem::path>(&model);
@@ -15,6 +28,11 @@ Result<Converted> convert(const ModelSource& model, const ConvertOptions& option
   const Result<Lowered> lowered =
       path ? lower_file(*path, lowering) : lower_bytes(std::get<std::string_view>(model), lowering);
   if (!lowered) return lowered.error();
+  if (path && may_lose_rest(*path, options, lowered->report())) {
+    return Diagnostic{"file.has-rest", "the rest exists, and nothing moves into the new one",
+                      "the model may have been cut in place before, and its rest would be lost",
+                      "start from the original, or remove this file first", options.rest->string()};
+  }
   Converted converted{*lowered, lowered->report()};
   if (options.verification) {
     VerifyOptions pinned = *options.verification;

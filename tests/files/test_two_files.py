@@ -88,6 +88,13 @@ def test_a_bad_path_leaves_both_as_they_were(tmp_path, out, rest, code):
     assert refusal(source, tmp_path / out, *STATIC, "--rest", tmp_path / rest)["code"] == code
 
 
+def test_a_second_run_in_place_keeps_the_rest(tmp_path):
+    source, rest = detector(tmp_path), tmp_path / "rest.onnx"
+    lower(source, source, *STATIC, "--rest", rest)
+    assert refusal(source, source, *STATIC, "--rest", rest)["code"] == "file.has-rest"
+    assert_pair_runs(source, rest)
+
+
 def test_a_rest_that_does_not_fit_leaves_no_model(tmp_path):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (LATE.nbytes // 2,) * 2)

@@ -100,6 +100,18 @@ def test_an_engine_that_gets_nothing_is_a_failure():
     assert cleave.verify(model, lowered.model, rest=lowered.rest)
 
 
+@pytest.mark.parametrize("target", [{}, {"target": "static"}])
+def test_a_sequence_that_stays_in_the_rest_is_a_failure(target):
+    model = parse("""main (float[4] x) => (float[4] y) {
+        scores = Relu (x)
+        both = SequenceConstruct (scores, x)
+        y = custom.Pick (both) }""")
+    model.opset_import.append(helper.make_opsetid("custom", 1))
+    lowered = cleave.lower(model, rest=True, **target)
+    assert "SequenceConstruct" in ops_of(lowered.rest)
+    assert not lowered.report.complete
+
+
 def test_constants_are_copied_and_each_side_has_only_its_own():
     model = parse("""main (float[2, 3] x) => (float[n, 3] y)
         <float[3] both = {1, 2, 3}, float[3] early = {1, 1, 1}, float[1] late = {5}> {
