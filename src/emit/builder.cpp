@@ -161,7 +161,7 @@ Value* Builder::localize(Value* value) {
 }
 
 Value* Builder::constant(ElementType type, std::vector<int64_t> dims,
-                         std::vector<int64_t> contents) {
+                         const std::vector<int64_t>& contents) {
   return constant(Array{type, std::move(dims), bytes_as(type, contents)});
 }
 

@@ -72,7 +72,8 @@ class Builder {
   Value* unshared_op(std::string_view op, std::vector<Value*> inputs,
                      const std::vector<IntAttribute>& attributes = {});
   /// No contents means zeros, or empty strings. A model must not keep one of undefined type.
-  Value* constant(ElementType type, std::vector<int64_t> dims, std::vector<int64_t> contents = {});
+  Value* constant(ElementType type, std::vector<int64_t> dims,
+                  const std::vector<int64_t>& contents = {});
   Value* constant(Array contents);
   /// One Constant node for the tensor, however often its graph is inlined here.
   Value* constant(const StoredTensor& tensor);

@@ -1,5 +1,7 @@
 #include "emit/ops.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -110,9 +112,9 @@ Value* gather_strings(Builder& b, Value* tensor, Value* indices, int64_t axis) {
 
 }  // namespace
 
-Value* list_constant(Builder& b, std::vector<int64_t> values) {
+Value* list_constant(Builder& b, const std::vector<int64_t>& values) {
   const int64_t count = std::ssize(values);
-  return b.constant(kInt64, {count}, std::move(values));
+  return b.constant(kInt64, {count}, values);
 }
 
 Value* scalar_constant(Builder& b, int64_t value) { return b.constant(kInt64, {}, {value}); }
@@ -218,6 +220,11 @@ Value* slice(Builder& b, Value* tensor, int64_t axis, Operand start, Operand end
   Value* from = start.in(b);
   Value* to = end.in(b);
   if (b.facts().integer(from) == 0 && b.facts().integer(to) == kEnd) return tensor;
+  if (b.opset() < since::kSliceBoundsAsInputs &&
+      !(b.facts().integers(from) && b.facts().integers(to))) {
+    refuse_node(fmt::format("the model needs a Slice with run-time bounds at opset {}", b.opset()),
+                "only sequences lead to one, and ONNX has those from opset 11");
+  }
   Value* part = b.opset() >= since::kSliceBoundsAsInputs
                     ? b.op("Slice", {tensor, from, to, list_constant(b, {axis})})
                     : b.op("Slice", {tensor},
@@ -243,7 +250,7 @@ Value* gather(Builder& b, Value* tensor, Operand indices, int64_t axis) {
 Value* gather_run(Builder& b, Value* tensor, int64_t axis, Value* start, int64_t size) {
   std::vector<int64_t> steps(static_cast<size_t>(size));
   std::iota(steps.begin(), steps.end(), 0);
-  return gather(b, tensor, add(b, start, list_constant(b, std::move(steps))), axis);
+  return gather(b, tensor, add(b, start, list_constant(b, steps)), axis);
 }
 
 Value* stack(Builder& b, std::vector<Value*> parts, int64_t axis) {

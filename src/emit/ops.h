@@ -34,7 +34,7 @@ class Operand {
   int64_t number_ = 0;
 };
 
-Value* list_constant(Builder& b, std::vector<int64_t> values);
+Value* list_constant(Builder& b, const std::vector<int64_t>& values);
 Value* scalar_constant(Builder& b, int64_t value);
 Value* truth_constant(Builder& b, bool value);
 

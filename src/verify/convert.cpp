@@ -25,6 +25,13 @@ Result<Converted> convert(const ModelSource& model, const ConvertOptions& option
     return Diagnostic{"option.rest", "the model has an output path, and its rest has none",
                       "one is of no use without the other", "give the rest a path too"};
   }
+  std::error_code absent;
+  if (path && options.output && options.rest &&
+      std::filesystem::equivalent(*path, *options.rest, absent)) {
+    return Diagnostic{"option.rest", "the rest would replace the input",
+                      "it holds only a part of the model", "give the rest a path of its own",
+                      options.rest->string()};
+  }
   const Result<Lowered> lowered =
       path ? lower_file(*path, lowering) : lower_bytes(std::get<std::string_view>(model), lowering);
   if (!lowered) return lowered.error();

@@ -13,7 +13,6 @@ namespace cleave::verification {
 namespace {
 
 using facts::Dim;
-using facts::Facts;
 
 constexpr double kCostOfNode = 2000;
 constexpr double kProductsInUnitCost = 32;

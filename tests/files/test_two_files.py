@@ -74,6 +74,7 @@ def test_no_file_takes_the_name_of_another(tmp_path, out, rest):
     [
         ("out.onnx", "out.onnx", "file.same-output"),
         ("new.onnx", "sub/../new.onnx", "file.same-output"),
+        ("out.onnx", "in.onnx", "option.rest"),
         ("out.onnx", "w.bin", "file.is-weights"),
         ("w.bin", "rest.onnx", "file.is-weights"),
         ("out.onnx", "absent/rest.onnx", "file.unwritable"),

@@ -5,8 +5,8 @@
 #include "cleave/lower.h"
 #include "cleave/targets.h"
 #include "fuzzing.h"
-#include "passes/sequences/kept.h"
 #include "onnx/reader.h"
+#include "passes/sequences/kept.h"
 
 namespace cleave::fuzz {
 namespace {

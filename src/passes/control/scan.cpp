@@ -120,6 +120,7 @@ class ScanUnroller {
       for (size_t i = 0; i < results.size(); ++i) parts[i].push_back(results[i]);
     }
     std::vector<Value*> results;
+    results.reserve(parts.size());
     for (std::vector<Value*>& part : parts) results.push_back(stack(b_, std::move(part), 0));
     return results;
   }

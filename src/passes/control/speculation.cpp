@@ -135,6 +135,7 @@ Value* pick(Builder& b, const std::vector<Value*>& candidates, Value* index,
   const std::optional<int64_t> axis = axis_of_growth(candidates);
   if (axis && first.shape && b.opset() >= since::kSliceBoundsAsInputs) {
     std::vector<Value*> parts;
+    parts.reserve(candidates.size());
     for (Value* candidate : candidates) parts.push_back(extent_of(b, candidate, *axis));
     Value* end = gather(b, concat(b, std::move(parts)), as_index(b, index));
     return slice(b, candidates.back(), *axis, 0, end);

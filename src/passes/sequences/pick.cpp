@@ -19,6 +19,7 @@ List pick_each(Builder& b, const std::vector<Slots>& lists, Value* index, const 
   std::vector<Value*> picked;
   for (size_t i = 0; i < lists[0].items->size(); ++i) {
     std::vector<Value*> candidates;
+    candidates.reserve(lists.size());
     for (const Slots& list : lists) candidates.push_back((*list.items)[i]);
     picked.push_back(control::pick(b, candidates, index, result));
   }

@@ -25,6 +25,7 @@ std::string option(std::string_view flag, const std::string& name, std::string_v
 std::string options_for(std::string_view flag, const std::set<std::string>& names,
                         std::string_view value) {
   std::vector<std::string> options;
+  options.reserve(names.size());
   for (const std::string& name : names) options.push_back(option(flag, name, value));
   return fmt::to_string(fmt::join(options, " "));
 }

@@ -173,7 +173,7 @@ List chain(Builder& b, std::vector<List> lists, const std::optional<Demand>& dem
       const Slots slots = *as_slots(b, list);
       items.insert(items.end(), slots.items->begin(), slots.items->end());
     }
-    const Slots joined = as_slots(b, lists.front())->with_items(b, items);
+    Slots joined = as_slots(b, lists.front())->with_items(b, items);
     add_wear(joined, 1.0 / 64);
     return joined;
   }
