@@ -54,7 +54,9 @@ class Painter {
   Extents element_shape(Extents shape, size_t index) {
     for (size_t axis = 0; axis < std::min<size_t>(shape.size(), 64); ++axis) {
       if (((choice_.ragged_axes >> axis) & 1) != 0 && !input_.axes[axis].fixed) {
-        shape[axis] = dice_.between(shape[axis] / 2 + 1, shape[axis] + 2);
+        // The second is longer than any other, so that chance cannot make them all alike.
+        const int64_t drawn = dice_.between(shape[axis] / 2 + 1, shape[axis] + 2);
+        shape[axis] = index == 1 ? shape[axis] + 3 : drawn;
       }
     }
     const auto fixed = input_.elements.find(index);
