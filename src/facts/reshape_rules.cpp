@@ -96,6 +96,19 @@ std::vector<size_t> copy_extents(Site& site, Shape& target, bool has_free_entry)
   return doubtful;
 }
 
+/// Load-time inference cancels the extents that a 0 copies, even unknown ones, and wants what is
+/// left to divide.
+void require_divisible(Site& site, const Shape& input, const Shape& target) {
+  Dim above = 1;
+  Dim below = 1;
+  for (size_t i = 0; i < std::max(input.size(), target.size()); ++i) {
+    if (i < target.size() && target[i] == 0) continue;
+    if (i < input.size()) above = site.dims.mul(above, input[i]);
+    if (i < target.size() && target[i] != -1) below = site.dims.mul(below, target[i]);
+  }
+  if (below.constant() > 0) Site::require_multiple(above, below.offset);
+}
+
 void reshape(Site& site) {
   Dims& dims = site.dims;
   const std::optional<Shape>& input = site.in(0).shape;
@@ -131,6 +144,9 @@ void reshape(Site& site) {
     }
   }
   if (input) site.same(dims.product(*input), dims.product(shape));
+  if (input && inferred && site.in(1).contents && site.integer("allowzero", 0) == 0) {
+    require_divisible(site, *input, *site.in(1).contents);
+  }
 }
 
 void flatten(Site& site) {

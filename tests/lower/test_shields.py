@@ -253,3 +253,13 @@ def test_classical_operators(node, shape):
     for target in ("onnx", "static"):
         lowered = cleave.lower(model, target=target).model
         assert_runs(lowered, [({"x": floats(*shape)}, {"y": y})])
+
+
+def test_an_untaken_reshape_that_only_fits_an_empty_piece():
+    model = parse("""g (float[?,1] x, bool c) => (int64 y)
+        <int64 chunk = {2}, int64 last = {-1}, int64[3] shape = {0, 3, -1}> {
+        s = SplitToSequence <axis = 1> (x, chunk)
+        e = SequenceAt (s, last)
+        y = If (c) <then_branch = a () => (int64 m) { p = Reshape (e, shape) m = Size (p) },
+                    else_branch = b () => (int64 n) { n = Size (e) }> }""")
+    assert_as_before(model, {"x": floats(5, 1), "c": np.array(False)})
