@@ -15,9 +15,10 @@ export CMAKE_GENERATOR := Ninja
 export ORT_DISABLE_TELEMETRY := 1
 export PATH := $(BIN):$(PATH)
 
-# $(call from_conda_forge,PACKAGES) installs what Debian lacks in the target's folder.
-from_conda_forge = $(or $(shell command -v micromamba),$(error Install micromamba to get $(1))) \
-    create --quiet --yes --prefix $(CURDIR)/$(@D) --override-channels --channel conda-forge --no-deps $(1)
+# $(call from_conda_forge,PACKAGES) installs what Debian lacks in the target's folder. Among the
+# packages, --with-dependencies asks for theirs too.
+from_conda_forge = $(MAKE) --silent build/rattler/ready && \
+    build/rattler/bin/python tools/conda_install.py $(@D) $(1)
 
 include $(wildcard make/*.mk)
 
@@ -27,6 +28,12 @@ setup: .venv/ready
 	tools/apt-install $(PACKAGES)
 	test -d .venv || python3 -m venv .venv
 	$(BIN)/pip install --quiet -r tools/requirements.txt
+	touch $@
+
+build/rattler/ready:
+	tools/apt-install python3-venv
+	python3 -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --no-compile py-rattler==0.30.0
 	touch $@
 
 # One build serves the C++ tests and the Python package, which is installed as users install it.
