@@ -85,5 +85,7 @@ install(TARGETS cleave EXPORT cleave COMPONENT library)
 install(DIRECTORY include/cleave TYPE INCLUDE COMPONENT library)
 install(EXPORT cleave NAMESPACE cleave:: FILE cleave-targets.cmake
         DESTINATION ${package_dir} COMPONENT library)
-install(FILES cmake/cleave-config.cmake ${PROJECT_BINARY_DIR}/cleave-config-version.cmake
+configure_file(cmake/cleave-config.cmake.in cleave-config.cmake @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/cleave-config.cmake
+              ${PROJECT_BINARY_DIR}/cleave-config-version.cmake
         DESTINATION ${package_dir} COMPONENT library)
