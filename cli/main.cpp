@@ -1,17 +1,20 @@
 #include "command.h"
-#include "os/output_file.h"
+#include "os/terminal.h"
 
 int main(int argc, char** argv) {
   using namespace cleave::cli;
-  cleave::os::survive_file_size_limit();
+  cleave::os::prepare_output();
 
   CLI::App app("Removes sequences from ONNX models, and keeps their results.", "cleave");
   app.set_version_flag("--version", "cleave " CLEAVE_VERSION);
+  app.allow_windows_style_options(false);  // It would take /data/model.onnx for an option.
   app.require_subcommand(0, 1);
   Exit exit = Exit::kDone;
   add_lower_commands(app, exit);
   add_verify_command(app, exit);
+#ifndef CLEAVE_WITHOUT_WEBGPU
   add_kernel_command(app, exit);
+#endif
   add_targets_command(app, exit);
   app.footer(
       "Examples:\n"

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
+#include <cerrno>
+#include <cmath>
+#include <cstdlib>
 #include <optional>
 
 #include "base/text.h"
@@ -41,10 +43,16 @@ std::optional<std::vector<int64_t>> parse_shape(std::string_view text) {
 
 std::optional<double> parse_real(std::string_view text) {
   if (text == "true" || text == "false") return text == "true" ? 1 : 0;
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(number)
-                                                                  : std::nullopt;
+  // libc++ has no from_chars for reals. strtod takes more: spaces, a plus sign and hexadecimal.
+  const std::string word(text);
+  if (word.empty() || word[0] == '+' || word.find_first_of("xX \t\n\v\f\r") != std::string::npos) {
+    return std::nullopt;
+  }
+  char* end = nullptr;
+  errno = 0;
+  const double number = std::strtod(word.c_str(), &end);
+  const bool is_lost = errno == ERANGE && (number == 0 || std::isinf(number));
+  return *end == '\0' && !is_lost ? std::optional(number) : std::nullopt;
 }
 
 template <typename T>

@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "os/process.h"
 #include "pins.h"
 
 namespace cleave::cli {
@@ -29,6 +30,7 @@ Exit run(const Arguments& arguments) {
 }  // namespace
 
 std::vector<CLI::Option*> add_verify_options(CLI::App& command, VerifyOptions& options) {
+  options.worker = {os::own_program().string(), "worker"};
   std::vector<CLI::Option*> added{
       command
           .add_option("--inputs", options.inputs,
@@ -80,6 +82,8 @@ void add_verify_command(CLI::App& app, Exit& exit) {
       "  cleave verify model.onnx lowered.onnx --shape audio=1,512 --value sr=16000\n"
       "  cleave verify model.onnx lowered.onnx --inputs batch.npz --atol 1e-6");
   command->callback([arguments, &exit] { exit = run(*arguments); });
+  // Not for people, so it is in no group that --help lists.
+  app.add_subcommand("worker")->group("")->callback(verification::be_worker);
 }
 
 }  // namespace cleave::cli

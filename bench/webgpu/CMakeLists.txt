@@ -4,4 +4,4 @@ endif()
 
 add_executable(webgpu_bench native.cpp)
 cleave_configure(webgpu_bench)
-target_link_libraries(webgpu_bench PRIVATE cleave::webgpu nlohmann_json::nlohmann_json)
+target_link_libraries(webgpu_bench PRIVATE cleave::webgpu cleave_json)

@@ -35,10 +35,12 @@ struct VerifyOptions {
   std::map<std::string, int64_t> dims{};
   std::map<std::string, std::vector<int64_t>> shapes{};
   std::map<std::string, InputValue> values{};
-  /// Runs the models. By default, onnxruntime does, in a forked process.
+  /// Runs the models. By default, onnxruntime does, in a `worker`.
   verification::Engine* engine = nullptr;
   /// Runs after the second of two given models, and gives its results. A Lowered brings its own.
   std::optional<ModelSource> rest{};
+  /// A program and its arguments that call `be_worker`. By default, `cleave worker` on the PATH.
+  std::vector<std::string> worker{};
 };
 
 /// The second model may have flattened lists and pinned dimensions. `progress` counts sets of
@@ -50,4 +52,10 @@ Result<Verdict> verify(const ModelSource& first, const ModelSource& second,
 Result<Verdict> verify(const Lowered& lowered, const VerifyOptions& options = {},
                        const Progress& progress = {});
 
+namespace verification {
+
+/// Runs onnxruntime for the `verify` that started this process, and then ends the process.
+[[noreturn]] void be_worker() noexcept;
+
+}  // namespace verification
 }  // namespace cleave

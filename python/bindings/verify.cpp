@@ -49,6 +49,22 @@ void add_feed(VerifyOptions& options,
   }
 }
 
+/// Loads only this module, so that it starts fast and depends on no search path.
+constexpr const char* kWorker =
+    "import sys; from importlib.machinery import ExtensionFileLoader as Loader, ModuleSpec;"
+    "loader = Loader('_rewriter', sys.argv[1]);"
+    "module = loader.create_module(ModuleSpec(loader.name, loader, origin=loader.path));"
+    "loader.exec_module(module); module.be_worker()";
+
+/// The worker is this interpreter, since pip may have put the program anywhere.
+void init_options(VerifyOptions* options) {
+  const auto path_in = [](const char* module, const char* name) {
+    return nb::cast<std::filesystem::path>(nb::module_::import_(module).attr(name)).string();
+  };
+  new (options) VerifyOptions{.worker = {path_in("sys", "executable"), "-S", "-P", "-c", kWorker,
+                                         path_in("cleave._rewriter", "__file__")}};
+}
+
 auto compare(const BytesOrPath& first, const BytesOrPath& second, VerifyOptions options,
              const std::optional<BytesOrPath>& rest) {
   if (rest) options.rest = source_of(*rest);
@@ -66,7 +82,7 @@ void bind_verification(nb::module_& module) {
       .def_static("of_numbers", array_of_numbers)
       .def_static("of_strings", array_of_strings);
   nb::class_<VerifyOptions>(module, "VerifyOptions")
-      .def(nb::init<>())
+      .def("__init__", init_options)
       .def_rw("inputs", &VerifyOptions::inputs)
       .def("add_feed", add_feed)
       .def_rw("dims", &VerifyOptions::dims)
@@ -77,6 +93,7 @@ void bind_verification(nb::module_& module) {
       .def_rw("rtol", &VerifyOptions::rtol)
       .def_rw("timeout", &VerifyOptions::timeout_seconds)
       .def_rw("onnxruntime", &VerifyOptions::onnxruntime);
+  module.def("be_worker", [] { verification::be_worker(); });
   module.def("verify", compare, nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
 }
 

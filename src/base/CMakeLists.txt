@@ -1,1 +1,1 @@
-cleave_add_library(base SOURCES diagnostic.cpp element_type.cpp suggest.cpp text.cpp USES fmt::fmt)
+cleave_add_library(base SOURCES diagnostic.cpp element_type.cpp suggest.cpp text.cpp USES ${CLEAVE_FMT})

@@ -19,20 +19,24 @@ constexpr size_t kBytesPerReport = size_t{8} << 20;
 /// The same content, which tells `progress` how far it has come.
 Content reporting(const Content& content, const Document::Progress& progress) {
   if (!progress) return content;
-  return {content.size, [content, &progress](const Write& write) {
-            size_t sent = 0;
-            content.stream([&](std::string_view bytes) {
-              while (!bytes.empty()) {
-                const size_t size =
-                    std::min(bytes.size(), kBytesPerReport - sent % kBytesPerReport);
-                write(bytes.substr(0, size));
-                bytes.remove_prefix(size);
-                sent += size;
-                if (sent % kBytesPerReport != 0) continue;
-                progress(static_cast<int64_t>(sent), static_cast<int64_t>(content.size));
-              }
-            });
-          }};
+  const auto sent = std::make_shared<uint64_t>();
+  const auto report = [sent, &progress, total = content.size] {
+    progress(static_cast<int64_t>(*sent), static_cast<int64_t>(total));
+  };
+  const auto stream = [content, sent, report](const Write& write) {
+    *sent = 0;
+    content.stream([&](std::string_view bytes) {
+      while (!bytes.empty()) {
+        const size_t size =
+            std::min(bytes.size(), kBytesPerReport - static_cast<size_t>(*sent % kBytesPerReport));
+        write(bytes.substr(0, size));
+        bytes.remove_prefix(size);
+        *sent += size;
+        if (*sent % kBytesPerReport == 0) report();
+      }
+    });
+  };
+  return {content.size, stream, report};
 }
 
 }  // namespace
@@ -81,7 +85,7 @@ std::optional<std::string> Document::read_numbers(const StoredTensor& tensor) co
 std::string Document::read_external(const StoredTensor& tensor) const {
   const ExternalWeights::Extent extent = external_->extent_of(tensor);
   const auto read = [&](const Write& write) { external_->read(extent, write); };
-  return Content{static_cast<size_t>(extent.length), read}.joined();
+  return Content{static_cast<uint64_t>(extent.length), read}.joined();
 }
 
 Message Document::encode(const Relocations& relocations) const {
@@ -110,7 +114,14 @@ std::string Document::serialize_rooted() const {
                      fmt::format("the weights of '{}' are not in a file", tensor->name),
                      "a runtime is to find them by their path", "save the model first"});
     }
-    relocations[tensor] = {file->path.relative_path().string(), extent.offset, extent.length};
+    if (!std::filesystem::equivalent(file->path.root_path(), "/")) {
+      throw Refusal({"model.no-folder",
+                     fmt::format("the weights of '{}' are on another drive", tensor->name),
+                     "a runtime is to find them from the root of the current one",
+                     "change to that drive first"});
+    }
+    relocations[tensor] = {file->path.relative_path().generic_string(), extent.offset,
+                           extent.length};
   }
   return joined(encode(relocations));
 }
@@ -120,7 +131,7 @@ void Document::save(Sink& sink, const Progress& progress) const {
   const bool shares_weights = sink.open(image_->blob(), external_->blobs()) && !is_part_;
   Relocations relocations;
   if (const PackedWeights weights(model_, *external_); !shares_weights && !weights.empty()) {
-    const Content content{static_cast<size_t>(weights.size()),
+    const Content content{static_cast<uint64_t>(weights.size()),
                           [&](const Write& write) { weights.stream(write); }};
     relocations = weights.relocations(sink.put_weights(reporting(content, progress)));
   }

@@ -80,12 +80,12 @@ ExternalWeights::ExternalWeights(const Model& model, Source& source) {
 }
 
 void ExternalWeights::hold(const ReadOptions& options, size_t model_size) {
-  size_t total = model_size;
+  uint64_t total = model_size;
   for (const Opened& opened : opened_) total += opened.blob->size();
   if (total > options.held_bytes) return;
   for (Opened& opened : opened_) {
     if (opened.blob->in_memory()) continue;
-    opened.held.emplace().reserve(opened.blob->size());
+    opened.held.emplace().reserve(size_in_memory(opened.blob->size()));
     opened.blob->read(0, opened.blob->size(), [&](std::string_view block) {
       *opened.held += block;
       if (options.heartbeat) options.heartbeat();
@@ -108,9 +108,10 @@ ExternalWeights::Extent ExternalWeights::extent_of(const StoredTensor& tensor) c
 
 void ExternalWeights::read(const Extent& extent, const Write& write) const {
   const auto& [blob, held] = opened_[extent.blob];
-  const auto offset = static_cast<size_t>(extent.offset);
-  const auto length = static_cast<size_t>(extent.length);
-  held ? write(std::string_view(*held).substr(offset, length)) : blob->read(offset, length, write);
+  const auto offset = static_cast<uint64_t>(extent.offset);
+  const auto length = static_cast<uint64_t>(extent.length);
+  if (!held) return blob->read(offset, length, write);
+  write(std::string_view(*held).substr(size_in_memory(offset), size_in_memory(length)));
 }
 
 void ExternalWeights::check_unchanged() const {

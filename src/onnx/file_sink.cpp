@@ -12,6 +12,7 @@
 #include "onnx/outline.h"
 #include "onnx/tensors.h"
 #include "os/input_file.h"
+#include "os/paths.h"
 
 namespace cleave::onnx {
 namespace {
@@ -39,7 +40,7 @@ bool can_serve(const fs::path& path, const Content& content, fs::perms allowed) 
   if ((fs::status(path).permissions() & kShared & ~allowed) != fs::perms::none) return false;
   const os::InputFile existing(path);
   bool is_equal = true;
-  size_t offset = 0;
+  uint64_t offset = 0;
   content.stream([&](std::string_view block) {
     if (!is_equal) return;
     existing.read(std::exchange(offset, offset + block.size()), block.size(),
@@ -61,7 +62,7 @@ Files weights_of(const fs::path& model) {
   Files files;
   std::error_code absent;
   for (const std::string& location : locations) {
-    files.insert(fs::canonical(folder_of(model) / location, absent));
+    files.insert(os::real_path(folder_of(model) / location, absent));
   }
   return files;
 }
@@ -157,6 +158,7 @@ std::string FileSink::put_weights(const Content& weights) {
 void FileSink::put_model(const Content& model) {
   // A stream is opened this late so that a refusal does not wait for its reader.
   if (!model_) model_.emplace(path_);
+  model_->call_while_waiting(model.while_waiting);
   model.stream([&](std::string_view block) { model_->write(block); });
   model_->sync();
   if (!partner_) commit({this});

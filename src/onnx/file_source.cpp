@@ -8,7 +8,7 @@
 #include "base/refusal.h"
 #include "onnx/memory_storage.h"
 #include "os/input_file.h"
-#include "os/output_file.h"
+#include "os/paths.h"
 
 namespace cleave::onnx {
 namespace {
@@ -22,8 +22,8 @@ class ModelFile final : public Blob {
       : opened_(std::move(opened)),
         file_{folder_of(path) / path.filename(), opened_.version().permissions} {}
 
-  size_t size() const override { return opened_.version().size; }
-  void read(size_t offset, size_t length, const Write& write) const override {
+  uint64_t size() const override { return opened_.version().size; }
+  void read(uint64_t offset, uint64_t length, const Write& write) const override {
     opened_.read(offset, length, write);
   }
   const File* file() const override { return &file_; }
@@ -39,8 +39,8 @@ class WeightsFile final : public Blob {
   explicit WeightsFile(const fs::path& path)
       : version_(os::InputFile(path).version()), file_{path, version_.permissions} {}
 
-  size_t size() const override { return version_.size; }
-  void read(size_t offset, size_t length, const Write& write) const override {
+  uint64_t size() const override { return version_.size; }
+  void read(uint64_t offset, uint64_t length, const Write& write) const override {
     os::InputFile(file_.path, version_).read(offset, length, write);
   }
   const File* file() const override { return &file_; }
@@ -60,7 +60,7 @@ fs::path resolve_location(const std::string& location, const std::string& tensor
          "put the weights beside the model, and refer to them by a relative path"});
   };
   const fs::path relative = fs::path(location).lexically_normal();
-  if (relative.empty() || relative.is_absolute() || *relative.begin() == ".." ||
+  if (relative.empty() || relative.has_root_path() || *relative.begin() == ".." ||
       location.find('\0') != std::string::npos) {
     refuse_escape("is not inside the model's folder");
   }
@@ -72,14 +72,14 @@ fs::path resolve_location(const std::string& location, const std::string& tensor
   }
   const fs::path folder = folder_of(model_path);
   std::error_code error;
-  fs::path file = fs::canonical(folder / relative, error);
+  fs::path file = os::real_path(folder / relative, error);
   if (error || !fs::is_regular_file(file)) {
     throw Refusal({"external.missing", fmt::format("the weights file '{}' is missing", location),
                    fmt::format("the tensor '{}' is stored in it", tensor),
                    fmt::format("put it in {}", folder.string())});
   }
   // A model hub's cache links both the model and its weights into one folder of blobs.
-  if (!is_inside(file, folder) && file.parent_path() != fs::canonical(model_path).parent_path()) {
+  if (!is_inside(file, folder) && file.parent_path() != os::real_path(model_path).parent_path()) {
     refuse_escape("links to a file outside the model's folder");
   }
   return file;
@@ -87,7 +87,7 @@ fs::path resolve_location(const std::string& location, const std::string& tensor
 
 }  // namespace
 
-fs::path folder_of(const fs::path& file) { return fs::canonical(fs::absolute(file).parent_path()); }
+fs::path folder_of(const fs::path& file) { return os::real_path(fs::absolute(file).parent_path()); }
 
 bool is_inside(const fs::path& file, const fs::path& folder) {
   return std::mismatch(folder.begin(), folder.end(), file.begin(), file.end()).first ==

@@ -84,7 +84,7 @@ Image::Image(std::shared_ptr<const Blob> blob, const ReadOptions& options)
     bytes_ = *whole;
     return;
   }
-  const std::span<char> memory = memory_.emplace(blob_->size()).bytes();
+  const std::span<char> memory = memory_.emplace(size_in_memory(blob_->size())).bytes();
   bytes_ = {memory.data(), memory.size()};
   Loader loader(*blob_, memory, options);
   if (bytes_.size() <= options.held_bytes) {

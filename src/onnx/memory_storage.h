@@ -15,9 +15,9 @@ class MemoryBlob final : public Blob {
   MemoryBlob(const MemoryBlob&) = delete;
   MemoryBlob& operator=(const MemoryBlob&) = delete;
 
-  size_t size() const override { return bytes_.size(); }
-  void read(size_t offset, size_t length, const Write& write) const override {
-    write(bytes_.substr(offset, length));
+  uint64_t size() const override { return bytes_.size(); }
+  void read(uint64_t offset, uint64_t length, const Write& write) const override {
+    write(bytes_.substr(static_cast<size_t>(offset), static_cast<size_t>(length)));
   }
   std::optional<std::string_view> in_memory() const override { return bytes_; }
 

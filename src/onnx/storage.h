@@ -1,10 +1,12 @@
 // Where a Document comes from and goes to. Failures throw a Refusal.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <map>
 #include <memory>
+#include <new>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,6 +14,12 @@
 namespace cleave::onnx {
 
 constexpr size_t kLargestProtobuf = size_t{1} << 31;
+
+/// Throws std::bad_alloc for more than the address space holds, as in WebAssembly.
+inline size_t size_in_memory(uint64_t size) {
+  if (size > PTRDIFF_MAX) throw std::bad_alloc();
+  return static_cast<size_t>(size);
+}
 
 /// Takes bytes, a block at a time.
 using Write = std::function<void(std::string_view)>;
@@ -21,9 +29,9 @@ class Blob {
  public:
   virtual ~Blob() = default;
 
-  virtual size_t size() const = 0;
+  virtual uint64_t size() const = 0;
   /// Refuses if those bytes can no longer be had. The range is within `size`.
-  virtual void read(size_t offset, size_t length, const Write& write) const = 0;
+  virtual void read(uint64_t offset, uint64_t length, const Write& write) const = 0;
   /// All the bytes, if they are in memory anyway.
   virtual std::optional<std::string_view> in_memory() const { return std::nullopt; }
 
@@ -56,12 +64,13 @@ class Source {
 
 /// Bytes that are made as they are written. They can be streamed more than once.
 struct Content {
-  size_t size = 0;
+  uint64_t size = 0;
   std::function<void(const Write&)> stream;
+  std::function<void()> while_waiting{};  ///< For a sink to call while its reader has stalled.
 
   std::string joined() const {
     std::string bytes;
-    bytes.reserve(size);
+    bytes.reserve(size_in_memory(size));
     stream([&](std::string_view block) { bytes += block; });
     return bytes;
   }

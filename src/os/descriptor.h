@@ -1,13 +1,14 @@
 #pragma once
 
+#include <cstdint>
 #include <utility>
 
 namespace cleave::os {
 
-/// Owns an open file.
+/// Owns an open file: a file descriptor, or on Windows a handle.
 class Descriptor {
  public:
-  explicit Descriptor(int number = -1) : number_(number) {}
+  explicit Descriptor(intptr_t number = -1) : number_(number) {}
   ~Descriptor();
   Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
   Descriptor& operator=(Descriptor&& other) noexcept {
@@ -15,11 +16,11 @@ class Descriptor {
     return *this;
   }
 
-  explicit operator bool() const { return number_ >= 0; }
-  int number() const { return number_; }
+  explicit operator bool() const { return number_ != -1; }
+  intptr_t number() const { return number_; }
 
  private:
-  int number_;
+  intptr_t number_;
 };
 
 }  // namespace cleave::os

@@ -20,7 +20,7 @@ using Write = std::function<void(std::string_view)>;
 struct FileVersion {
   uint64_t device = 0;
   uint64_t inode = 0;
-  size_t size = 0;
+  uint64_t size = 0;
   int64_t modified_ns = 0;
   int64_t touched_ns = 0;  ///< Cannot be set back, but a new name or mode moves it too.
   uint64_t links = 0;
@@ -38,7 +38,7 @@ class InputFile {
   const FileVersion& version() const { return version_; }
   /// For a regular file. Refuses once it has changed, even if `length` is 0, and before `write`
   /// sees a byte of the change.
-  void read(size_t offset, size_t length, const Write& write) const;
+  void read(uint64_t offset, uint64_t length, const Write& write) const;
   /// For any file, and for pipes. Refuses more than `limit` bytes.
   std::string read_all(size_t limit = SIZE_MAX) const;
 

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <stdexcept>
+#include <string>
 
 namespace cleave::os {
 
@@ -9,6 +10,9 @@ namespace cleave::os {
 struct LoadError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
+
+/// What a shared library's file is called here: "libname.so.1", "libname.1.dylib" or "name.dll".
+std::string library_file(const std::string& name, int version);
 
 /// A function of a shared library, which stays loaded for good. A path without a folder is looked
 /// for among the system's libraries. Throws LoadError.

@@ -7,16 +7,9 @@
 #include <string_view>
 
 #include "os/descriptor.h"
+#include "os/waiting.h"
 
 namespace cleave::os {
-
-/// Whether the path is /dev/stdin or one of its kin: links to whatever a descriptor has open.
-bool names_descriptor(const std::filesystem::path& path);
-/// Whether the path is a pipe, a device or an open descriptor, which cannot be replaced.
-bool is_stream(const std::filesystem::path& path);
-
-/// From now on, a write past the limit on file size fails instead of ending the process.
-void survive_file_size_limit();
 
 /// Whether `OutputFile::sign` was called for this file, and nobody has written to it since.
 bool is_signed(const std::filesystem::path& path);
@@ -33,6 +26,8 @@ class OutputFile {
   OutputFile& operator=(const OutputFile&) = delete;
 
   const std::filesystem::path& path() const { return path_; }
+  /// For a stream whose reader has stalled.
+  void call_while_waiting(WhileWaiting call) { while_waiting_ = std::move(call); }
   void write(std::string_view bytes);
   /// Puts the bytes on the disk, so that `commit` cannot run out of room.
   void sync();
@@ -53,6 +48,7 @@ class OutputFile {
   bool is_named_ = false;            // Whether the file is at `temporary_` yet.
   std::string buffer_;
   Descriptor descriptor_;
+  WhileWaiting while_waiting_;
 };
 
 }  // namespace cleave::os

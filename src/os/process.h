@@ -2,15 +2,18 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "os/descriptor.h"
+#include "os/waiting.h"
+
 namespace cleave::os {
 
-/// Called several times a second during a wait. It may throw to end the wait.
-using WhileWaiting = std::function<void()>;
+/// A program and its arguments. The program is looked for on the PATH unless it has a folder.
+using Command = std::vector<std::string>;
 
 /// Thrown when the other end of a Channel is gone.
 struct ChannelClosed {};
@@ -18,43 +21,55 @@ struct ChannelClosed {};
 /// Carries whole messages both ways between a process and its child.
 class Channel {
  public:
-  explicit Channel(int socket) : socket_(socket) {}
+  explicit Channel(Descriptor end = Descriptor()) : end_(std::move(end)) {}
 
   void send(std::string_view message, const WhileWaiting& while_waiting = {}) const;
   std::string receive(const WhileWaiting& while_waiting = {}) const;
+  /// These carry text, which any program can write.
+  void send_line(std::string_view line) const;
+  std::string receive_line(const WhileWaiting& while_waiting) const;
 
  private:
-  friend std::string first_line_of(const std::filesystem::path&, std::vector<std::string>);
+  /// These wait until they can move at least one byte.
+  size_t send_some(std::string_view bytes, const WhileWaiting& while_waiting) const;
+  size_t receive_some(std::span<char> bytes, const WhileWaiting& while_waiting) const;
+  void send_all(std::string_view bytes, const WhileWaiting& while_waiting) const;
+  void receive_all(std::span<char> bytes, const WhileWaiting& while_waiting) const;
 
-  int socket_;
+  Descriptor end_;
 };
 
-/// A child process that runs `serve`, and prints nothing. It does not outlive this object.
-class Worker {
+/// A child process whose standard input and output are a Channel. Ctrl-C does not reach it, its
+/// errors go nowhere, and it does not outlive this object.
+class Child {
  public:
-  /// Throws a Refusal if no process can be started.
-  explicit Worker(const std::function<void(const Channel&)>& serve);
-  ~Worker();
-  Worker(const Worker&) = delete;
-  Worker& operator=(const Worker&) = delete;
+  /// Throws a std::system_error if it cannot be started.
+  explicit Child(const Command& command);
+  ~Child();
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
 
-  Channel channel() const { return Channel(socket_); }
+  const Channel& channel() const { return channel_; }
   /// Once the channel has closed: how the process ended, in words that can follow its name.
   std::string ending();
 
  private:
-  int id_ = -1;
-  int socket_ = -1;
+  intptr_t id_ = -1;  // On Windows, a handle.
+  Descriptor job_;    // On Windows, what ends the child once it is closed.
+  Channel channel_;
 };
 
-/// The first line that a program prints within a minute, or "". The program is looked for on the
-/// PATH unless it has a folder.
-std::string first_line_of(const std::filesystem::path& program, std::vector<std::string> arguments);
+/// For a Child to call: its end of the channel. From then on it prints nothing, crashes quietly,
+/// and ends with its parent.
+Channel attach_to_parent();
+
+/// The first line that a program prints within a minute, or "".
+std::string first_line_of(const Command& command);
 
 /// Sets an environment variable of this process.
 void set_variable(const char* name, const char* value);
 
-/// The file of the program that is running.
+/// The file of the program that is running, or an empty path if the system does not say.
 std::filesystem::path own_program();
 
 }  // namespace cleave::os

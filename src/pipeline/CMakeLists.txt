@@ -1,2 +1,2 @@
 cleave_add_library(pipeline
-  USES cleave::partition cleave::onnx cleave::report $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  USES cleave::partition cleave::onnx cleave::report $<BUILD_INTERFACE:cleave_json>)

@@ -1,3 +1,3 @@
 cleave_add_library(report
   SOURCES printer.cpp verdict.cpp
-  USES cleave::base $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  USES cleave::base $<BUILD_INTERFACE:cleave_json>)

@@ -1,11 +1,11 @@
-find_library(MINIZIP_LIBRARY minizip)
-cleave_require(MINIZIP_LIBRARY libminizip-dev)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+if(CLEAVE_HEADER_ONLY)
+  list(FILTER sources EXCLUDE REGEX "/npz.cpp$")
+else()
+  list(FILTER sources EXCLUDE REGEX "/no_npz.cpp$")
+  find_library(MINIZIP_LIBRARY minizip)
+  cleave_require(MINIZIP_LIBRARY libminizip-dev)
+endif()
 
-cleave_add_library(verify
-  SOURCES compare.cpp comparison.cpp convert.cpp coverage.cpp draw.cpp editor.cpp evidence.cpp
-          flat_lists.cpp flat_ports.cpp formula.cpp given_inputs.cpp input_space.cpp interface.cpp
-          isolated_engine.cpp library.cpp npz.cpp onnxruntime.cpp pair.cpp
-          rounding.cpp search.cpp seeds.cpp sizing.cpp subject.cpp survey.cpp test_data.cpp
-          values.cpp verify.cpp
-  USES cleave::pipeline cleave::os)
+cleave_add_library(verify SOURCES ${sources} USES cleave::pipeline cleave::os)
 target_link_libraries(cleave_verify PRIVATE ${MINIZIP_LIBRARY})

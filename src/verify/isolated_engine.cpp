@@ -2,53 +2,32 @@
 
 #include <fmt/format.h>
 
-#include <map>
 #include <optional>
+#include <system_error>
 #include <utility>
 
 #include "base/refusal.h"
 #include "verify/packet.h"
+#include "verify/protocol.h"
 
 namespace cleave::verification {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using MakeEngine = std::function<std::unique_ptr<Engine>()>;
-using Names = std::vector<std::string>;
-using SessionId = int64_t;
+using protocol::Call;
+using protocol::Names;
+using protocol::SessionId;
 
-/// Each call is two messages: this, with the session and those that have been released since the
-/// last call; and the model or the inputs. The reply starts with whether the call succeeded.
-enum class Call { kLoad, kLoadOptimized, kRun };
-
-std::string failure(const Diagnostic& error) { return packet::pack(false, error); }
-
-void serve(Engine& engine, const os::Channel& channel) {
-  std::map<SessionId, std::unique_ptr<Session>> sessions;
-  channel.send(packet::pack(true, engine.name(), engine.version()));
-  while (true) {
-    packet::Reader head(channel.receive());
-    const auto call = head.take<Call>();
-    std::unique_ptr<Session>& session = sessions[head.take<SessionId>()];
-    for (const SessionId id : head.take<std::vector<SessionId>>()) sessions.erase(id);
-    if (call == Call::kRun) {
-      packet::Reader body(channel.receive());
-      const auto inputs = body.take<Values>();
-      const Result<Values> outputs =
-          session->run(inputs, body.take<Names>(), std::chrono::seconds::max());
-      channel.send(outputs ? packet::pack(true, *outputs) : failure(outputs.error()));
-    } else {
-      auto loaded = engine.load(channel.receive(), call == Call::kLoadOptimized);
-      channel.send(loaded ? packet::pack(true) : failure(loaded.error()));
-      if (loaded) session = *std::move(loaded);
-    }
-  }
-}
+struct OutOfPatience {};
 
 class IsolatedEngine : public Engine {
  public:
-  IsolatedEngine(MakeEngine make, std::chrono::seconds patience, os::WhileWaiting while_waiting)
-      : make_(std::move(make)), patience_(patience), while_waiting_(std::move(while_waiting)) {
+  IsolatedEngine(os::Command command, std::filesystem::path library, std::chrono::seconds patience,
+                 os::WhileWaiting while_waiting)
+      : command_(std::move(command)),
+        library_(std::move(library)),
+        patience_(patience),
+        while_waiting_(std::move(while_waiting)) {
     start();
   }
 
@@ -89,18 +68,39 @@ class IsolatedEngine : public Engine {
 
   void start() {
     first_session_ = next_session_;
-    worker_.emplace([&](const os::Channel& channel) {
-      try {
-        serve(*make_(), channel);
-      } catch (const Refusal& refusal) {
-        channel.send(failure(refusal.diagnostic));
-      }
-    });
-    Result<packet::Reader> greeting = exchange({}, patience_);
-    if (greeting) return (*greeting)(name_, version_);
-    if (worker_) throw Refusal(greeting.error());
+    launch();
+    Result<packet::Reader> reply = exchange({library_.string()}, patience_);
+    if (reply) return (*reply)(name_, version_);
+    if (worker_) throw Refusal(reply.error());
     throw Refusal({"verify.no-process", "the process that runs the models does not start",
-                   greeting.error().what, "install onnxruntime again, or raise --timeout"});
+                   reply.error().what, "install onnxruntime again, or raise --timeout"});
+  }
+
+  void launch() {
+    std::string why = "it is not a worker of this release of Cleave";
+    try {
+      worker_.emplace(command_);
+      if (worker_->channel().receive_line(watch_for(patience_)) == protocol::kGreeting) return;
+    } catch (const std::system_error& error) {
+      why = error.code().message();
+    } catch (const os::ChannelClosed&) {
+      why = "it " + worker_->ending();
+    } catch (const OutOfPatience&) {
+      why = fmt::format("it does not answer within {} s", patience_.count());
+    }
+    worker_.reset();
+    throw Refusal({"verify.no-process",
+                   fmt::format("'{}', which is to run the models, does not start", command_[0]),
+                   why,
+                   "check the limits on processes, files and memory; from C or C++, put this "
+                   "release's `cleave` program on the PATH, or name it as the worker"});
+  }
+
+  os::WhileWaiting watch_for(std::chrono::seconds patience) const {
+    return [this, deadline = Clock::now() + patience] {
+      if (while_waiting_) while_waiting_();
+      if (Clock::now() > deadline) throw OutOfPatience{};
+    };
   }
 
   Result<packet::Reader> call(Call call, SessionId session, std::string_view body,
@@ -110,11 +110,7 @@ class IsolatedEngine : public Engine {
 
   Result<packet::Reader> exchange(std::initializer_list<std::string_view> messages,
                                   std::chrono::seconds patience) {
-    struct OutOfPatience {};
-    const os::WhileWaiting watch = [&, deadline = Clock::now() + patience] {
-      if (while_waiting_) while_waiting_();
-      if (Clock::now() > deadline) throw OutOfPatience{};
-    };
+    const os::WhileWaiting watch = watch_for(patience);
     Diagnostic end;
     try {
       for (const std::string_view message : messages) worker_->channel().send(message, watch);
@@ -130,12 +126,13 @@ class IsolatedEngine : public Engine {
     return end;
   }
 
-  MakeEngine make_;
+  os::Command command_;
+  std::filesystem::path library_;
   std::chrono::seconds patience_;
   os::WhileWaiting while_waiting_;
   std::string name_ = "it";
   std::string version_;
-  std::optional<os::Worker> worker_;
+  std::optional<os::Child> worker_;
   SessionId first_session_ = 0;  ///< Of the present process.
   SessionId next_session_ = 0;
   std::vector<SessionId> released_;
@@ -143,9 +140,10 @@ class IsolatedEngine : public Engine {
 
 }  // namespace
 
-std::unique_ptr<Engine> isolate(MakeEngine make, std::chrono::seconds patience,
-                                os::WhileWaiting while_waiting) {
-  return std::make_unique<IsolatedEngine>(std::move(make), patience, std::move(while_waiting));
+std::unique_ptr<Engine> isolate(os::Command worker, std::filesystem::path library,
+                                std::chrono::seconds patience, os::WhileWaiting while_waiting) {
+  return std::make_unique<IsolatedEngine>(std::move(worker), std::move(library), patience,
+                                          std::move(while_waiting));
 }
 
 }  // namespace cleave::verification

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <chrono>
-#include <functional>
+#include <filesystem>
 #include <memory>
 
 #include "cleave/engine.h"
@@ -9,9 +9,9 @@
 
 namespace cleave::verification {
 
-/// An engine that `make` builds in a child process. A crash, or a load that outlasts `patience`, is
-/// a failure like any other, and the next load starts a new process. Passes on a Refusal of `make`.
-std::unique_ptr<Engine> isolate(std::function<std::unique_ptr<Engine>()> make,
+/// onnxruntime's `library`, in a child process that calls `be_worker`. A crash, or a load that
+/// outlasts `patience`, is a failure like any other, and the next load starts a new process.
+std::unique_ptr<Engine> isolate(os::Command worker, std::filesystem::path library,
                                 std::chrono::seconds patience, os::WhileWaiting while_waiting);
 
 }  // namespace cleave::verification

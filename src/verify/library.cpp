@@ -1,5 +1,6 @@
 #include "verify/library.h"
 
+#include "os/library.h"
 #include "os/process.h"
 
 namespace cleave::verification {
@@ -12,7 +13,15 @@ constexpr const char* kQuestion =
     "import sys; sys.path = [p for p in sys.path if p]; import importlib.util as u;"
     "print(u.find_spec('onnxruntime').submodule_search_locations[0] + '/capi')";
 
-fs::path ask(const fs::path& python) { return os::first_line_of(python, {"-c", kQuestion}); }
+/// Asks the Python in a folder or, for an empty one, on the PATH. Windows calls it `python`.
+fs::path ask_python_in(const fs::path& folder) {
+  for (const char* name : {"python3", "python"}) {
+    const std::string answer =
+        os::first_line_of({(folder / name).string(), "-X", "utf8", "-c", kQuestion});
+    if (!answer.empty()) return answer;
+  }
+  return {};
+}
 
 }  // namespace
 
@@ -24,12 +33,17 @@ fs::path find_onnxruntime(const fs::path& hint) {
   fs::path place = hint;
   if (place.empty())
     place =
-        folder.extension() == ".scripts" && fs::exists(sibling) ? sibling : ask(folder / "python3");
-  if (place.empty()) place = ask("python3");
-  if (place.empty()) return "libonnxruntime.so.1";
+        folder.extension() == ".scripts" && fs::exists(sibling) ? sibling : ask_python_in(folder);
+  if (place.empty()) place = ask_python_in({});
+  const std::string name = os::library_file("onnxruntime", 1);
+  if (place.empty()) return name;
   if (fs::is_directory(place)) {
+    // The Python package's has a longer version in its name.
+    const std::string stem = name.substr(0, name.find('.') + 1);
     for (const fs::path& file : fs::directory_iterator(place)) {
-      if (file.filename().string().starts_with("libonnxruntime.so")) return fs::absolute(file);
+      const bool is_library = file.extension() == fs::path(name).extension() ||
+                              file.filename().string().starts_with(stem + "so");
+      if (is_library && file.filename().string().starts_with(stem)) return fs::absolute(file);
     }
   }
   return fs::absolute(place);

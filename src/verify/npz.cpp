@@ -26,7 +26,8 @@ std::optional<std::string> read_member(unzFile archive) {
 }  // namespace
 
 Values read_npz(const std::filesystem::path& path) {
-  const std::unique_ptr<void, decltype(&unzClose)> archive(unzOpen64(path.c_str()), unzClose);
+  const std::unique_ptr<void, decltype(&unzClose)> archive(unzOpen64(path.string().c_str()),
+                                                           unzClose);
   if (!archive)
     refuse_numpy_file("the inputs are not an .npz file", "that is a zip archive of named arrays");
   Values values;

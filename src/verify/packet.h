@@ -1,4 +1,4 @@
-// Values as bytes, between two processes of one program.
+// Values as bytes, between two processes on one machine.
 #pragma once
 
 #include <string>

@@ -9,7 +9,6 @@
 #include "verify/interface.h"
 #include "verify/isolated_engine.h"
 #include "verify/library.h"
-#include "verify/onnxruntime.h"
 #include "verify/pair.h"
 #include "verify/search.h"
 
@@ -20,9 +19,9 @@ namespace {
 using onnx::Document;
 
 std::unique_ptr<Engine> start_onnxruntime(const VerifyOptions& options, os::WhileWaiting pulse) {
-  return isolate(
-      [library = find_onnxruntime(options.onnxruntime)] { return load_onnxruntime(library); },
-      std::chrono::seconds(options.timeout_seconds), std::move(pulse));
+  return isolate(options.worker.empty() ? os::Command{"cleave", "worker"} : options.worker,
+                 find_onnxruntime(options.onnxruntime),
+                 std::chrono::seconds(options.timeout_seconds), std::move(pulse));
 }
 
 Verdict verify_documents(const Document& first, const Candidate& second,

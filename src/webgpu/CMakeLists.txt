@@ -7,7 +7,7 @@ add_library(cleave_webgpu_package STATIC package.cpp)
 cleave_configure(cleave_webgpu_package)
 target_compile_definitions(cleave_webgpu_package PRIVATE CLEAVE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(cleave_webgpu_package
-  PUBLIC cleave::webgpu_planner PRIVATE nlohmann_json::nlohmann_json ${MD_LIBRARY})
+  PUBLIC cleave::webgpu_planner PRIVATE cleave_json ${MD_LIBRARY})
 
 # The native host is optional. `make setup` puts its library in build/wgpu.
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)

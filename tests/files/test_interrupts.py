@@ -1,10 +1,14 @@
 """A signal's handler runs while `cleave.lower` works, and can stop it."""
 
+import fcntl
+import os
+import select
 import signal
 
 import pytest
 
 import cleave
+from files.support import sample
 from lower.harness import parse
 
 
@@ -47,3 +51,22 @@ def test_ctrl_c_stops_the_lowering(second_signal_interrupts, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         cleave.lower(model, tmp_path / "out.onnx")
     assert not any(tmp_path.iterdir())
+
+
+def test_ctrl_c_stops_a_write_that_nobody_reads():
+    reader, writer = os.pipe()
+
+    def interrupt_once_written(*_):
+        if select.select([reader], [], [], 0)[0]:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            raise KeyboardInterrupt
+
+    model = sample().SerializeToString()
+    assert len(model) > fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)
+    previous = signal.signal(signal.SIGALRM, interrupt_once_written)
+    signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
+    with pytest.raises(KeyboardInterrupt):
+        cleave.lower(model, f"/dev/fd/{writer}")
+    signal.signal(signal.SIGALRM, previous)
+    os.close(reader)
+    os.close(writer)

@@ -14,6 +14,7 @@ function(cleave_test_example name expected_output)
       --build-options -DCMAKE_PREFIX_PATH=${prefix} -DWgpu_ROOT=${Wgpu_INCLUDE_DIR}/..
       --test-command ${name}_example ${ARGN})
   set_tests_properties(installed_${name} PROPERTIES
+    ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${prefix}/bin
     FIXTURES_REQUIRED installed PASS_REGULAR_EXPRESSION "${expected_output}")
 endfunction()
 

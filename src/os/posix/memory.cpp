@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <new>
 
+#include "os/posix/dialect.h"
+
 namespace cleave::os {
 
 void* allocate_aligned(size_t size, size_t alignment) {
@@ -12,7 +14,7 @@ void* allocate_aligned(size_t size, size_t alignment) {
   const bool is_huge = size >= 2 * kHugePage;
   void* start = nullptr;
   if (posix_memalign(&start, is_huge ? kHugePage : alignment, size) != 0) return nullptr;
-  if (is_huge) madvise(start, size, MADV_HUGEPAGE);
+  if (is_huge) posix::advise_huge_pages(start, size, true);
   return start;
 }
 
@@ -23,7 +25,7 @@ SparseMemory::SparseMemory(size_t size) {
   void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (start == MAP_FAILED) throw std::bad_alloc();
-  madvise(start, size, MADV_NOHUGEPAGE);
+  posix::advise_huge_pages(start, size, false);
   bytes_ = {static_cast<char*>(start), size};
 }
 

@@ -3,142 +3,121 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
-#include <sys/prctl.h>
+#include <spawn.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <chrono>
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <system_error>
+#include <thread>
 
-#include "base/refusal.h"
+#include "os/posix/dialect.h"
+
+extern char** environ;
 
 namespace cleave::os {
 namespace {
 
-constexpr int kMillisecondsBetweenCalls = 50;
+using posix::number_of;
 
-/// Repeats `move`, which sends or receives from an offset without blocking, until all has moved.
-void transfer(pollfd watched, size_t size, const WhileWaiting& while_waiting, const auto& move) {
-  for (size_t done = 0; done < size;) {
-    const ssize_t count = move(done);
-    if (count > 0) {
-      done += static_cast<size_t>(count);
-    } else if (count == 0 || errno != EAGAIN) {
-      throw ChannelClosed{};
-    } else if (poll(&watched, 1, while_waiting ? kMillisecondsBetweenCalls : -1) <= 0 &&
-               while_waiting) {
+/// Repeats `move`, which sends or receives without blocking, until it has moved something.
+size_t transfer(pollfd watched, const WhileWaiting& while_waiting, const auto& move) {
+  while (true) {
+    const ssize_t count = move();
+    if (count > 0) return static_cast<size_t>(count);
+    if (count == 0 || errno != EAGAIN) throw ChannelClosed{};
+    if (poll(&watched, 1, while_waiting ? kMillisecondsBetweenCalls : -1) <= 0 && while_waiting) {
       while_waiting();
     }
   }
 }
 
-void send_all(int socket, const void* bytes, size_t size, const WhileWaiting& while_waiting) {
-  transfer({socket, POLLOUT, 0}, size, while_waiting, [&](size_t done) {
-    return send(socket, static_cast<const char*>(bytes) + done, size - done,
-                MSG_DONTWAIT | MSG_NOSIGNAL);
-  });
+/// A copy that has none of the standard streams' numbers, which a host may have left free.
+Descriptor above_standard_streams(int number) {
+  return Descriptor(fcntl(number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
 }
 
-void receive_all(int socket, void* bytes, size_t size, const WhileWaiting& while_waiting) {
-  transfer({socket, POLLIN, 0}, size, while_waiting, [&](size_t done) {
-    return recv(socket, static_cast<char*>(bytes) + done, size - done, MSG_DONTWAIT);
-  });
-}
-
-[[noreturn]] void be_child(const std::function<void(const Channel&)>& serve, int socket) noexcept {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  // A crash is a result here, so the host's handlers must not report it as theirs.
-  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) std::signal(fault, SIG_DFL);
-  std::signal(SIGINT, SIG_IGN);  // Ctrl-C reaches both processes, and is the parent's to answer.
-  const rlimit no_core_file{0, 0};
-  setrlimit(RLIMIT_CORE, &no_core_file);
-  // A host without standard streams may have given the socket one of their numbers.
-  socket = fcntl(socket, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-  const int nowhere = open("/dev/null", O_WRONLY);
-  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(nowhere, stream);
-  try {
-    serve(Channel(socket));
-  } catch (const ChannelClosed&) {
-    _exit(1);
+pid_t spawn(Command command, const Descriptor& channel) {
+  std::vector<char*> words(command.size() + 1);
+  std::ranges::transform(command, words.begin(), [](std::string& word) { return word.data(); });
+  posix_spawn_file_actions_t streams;
+  posix_spawn_file_actions_init(&streams);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) {
+    posix_spawn_file_actions_adddup2(&streams, number_of(channel), stream);
   }
-  _exit(0);  // The parent's buffers and exit handlers are not ours to run.
+  posix_spawn_file_actions_addopen(&streams, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+  sigset_t blocked;
+  sigemptyset(&blocked);
+  sigaddset(&blocked, SIGINT);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setsigmask(&attributes, &blocked);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+  pid_t id = -1;
+  const int error = posix_spawnp(&id, words[0], &streams, &attributes, words.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&streams);
+  if (error != 0) throw std::system_error(error, std::generic_category());
+  return id;
+}
+
+int wait_for(intptr_t id) {
+  int status = 0;
+  posix::uninterrupted([&] { return waitpid(static_cast<pid_t>(id), &status, 0); });
+  return status;
 }
 
 }  // namespace
 
-void Channel::send(std::string_view message, const WhileWaiting& while_waiting) const {
-  const size_t size = message.size();
-  send_all(socket_, &size, sizeof(size), while_waiting);
-  send_all(socket_, message.data(), size, while_waiting);
+size_t Channel::send_some(std::string_view bytes, const WhileWaiting& while_waiting) const {
+  return transfer({number_of(end_), POLLOUT, 0}, while_waiting, [&] {
+    return ::send(number_of(end_), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+  });
 }
 
-std::string Channel::receive(const WhileWaiting& while_waiting) const {
-  size_t size = 0;
-  receive_all(socket_, &size, sizeof(size), while_waiting);
-  std::string message(size, '\0');
-  receive_all(socket_, message.data(), size, while_waiting);
-  return message;
+size_t Channel::receive_some(std::span<char> bytes, const WhileWaiting& while_waiting) const {
+  return transfer({number_of(end_), POLLIN, 0}, while_waiting,
+                  [&] { return recv(number_of(end_), bytes.data(), bytes.size(), MSG_DONTWAIT); });
 }
 
-Worker::Worker(const std::function<void(const Channel&)>& serve) {
-  std::array<int, 2> ends{-1, -1};
-  id_ = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0 ? fork() : -1;
-  const int error = errno;
-  close(ends[id_ == 0 ? 0 : 1]);
-  if (id_ == 0) be_child(serve, ends[1]);
-  socket_ = ends[0];
-  if (id_ > 0) return;
-  close(socket_);
-  throw Refusal({"verify.no-process", "no process can be started to run the models in",
-                 std::strerror(error), "raise the limits on processes, files and memory"});
+Child::Child(const Command& command) {
+  auto [ours, theirs] = posix::open_socket_pair();
+  if (theirs) theirs = above_standard_streams(number_of(theirs));
+  if (!theirs) throw std::system_error(errno, std::generic_category());
+  id_ = spawn(command, theirs);
+  channel_ = Channel(std::move(ours));
 }
 
-Worker::~Worker() {
-  if (id_ > 0 && kill(id_, SIGKILL) == 0) TEMP_FAILURE_RETRY(waitpid(id_, nullptr, 0));
-  close(socket_);
+Child::~Child() {
+  if (id_ > 0 && kill(static_cast<pid_t>(id_), SIGKILL) == 0) wait_for(id_);
 }
 
-std::string Worker::ending() {
-  int status = 0;
-  TEMP_FAILURE_RETRY(waitpid(id_, &status, 0));
-  id_ = -1;
+std::string Child::ending() {
+  const int status = wait_for(std::exchange(id_, -1));
   if (WIFSIGNALED(status)) return fmt::format("crashes ({})", strsignal(WTERMSIG(status)));
   return fmt::format("exits with status {}", WEXITSTATUS(status));
 }
 
-std::string first_line_of(const std::filesystem::path& program,
-                          std::vector<std::string> arguments) {
-  arguments.insert(arguments.begin(), program.string());
-  std::vector<char*> words(arguments.size() + 1);
-  std::ranges::transform(arguments, words.begin(), [](std::string& word) { return word.data(); });
-  const Worker worker([&](const Channel& channel) {
-    dup2(channel.socket_, STDOUT_FILENO);
-    execvp(program.c_str(), words.data());
-  });
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
-  const WhileWaiting give_up_in_time = [&] {
-    if (std::chrono::steady_clock::now() > deadline) throw ChannelClosed{};
-  };
-  try {
-    std::string line;
-    for (char next = 0;; line += next) {
-      receive_all(worker.channel().socket_, &next, 1, give_up_in_time);
-      if (next == '\n') return line;
-    }
-  } catch (const ChannelClosed&) {
-    return "";
-  }
+Channel attach_to_parent() {
+  const rlimit no_core_file{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core_file);
+  Channel channel(above_standard_streams(STDIN_FILENO));
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+  // An idle child sees its channel close. This is for one that is busy for good.
+  std::thread([parent = getppid()] {
+    while (getppid() == parent) std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    _exit(1);
+  }).detach();
+  return channel;
 }
 
 void set_variable(const char* name, const char* value) { setenv(name, value, 1); }
-
-std::filesystem::path own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
 
 }  // namespace cleave::os

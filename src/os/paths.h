@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+
+namespace cleave::os {
+
+/// As std::filesystem::canonical, which in MinGW does not follow links.
+std::filesystem::path real_path(const std::filesystem::path& path);
+std::filesystem::path real_path(const std::filesystem::path& path, std::error_code& error);
+
+/// Whether the path is /dev/stdin or one of its kin: links to whatever a descriptor has open.
+bool names_descriptor(const std::filesystem::path& path);
+/// Whether the path is a pipe, a device or an open descriptor, which cannot be replaced.
+bool is_stream(const std::filesystem::path& path);
+
+}  // namespace cleave::os
