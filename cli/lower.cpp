@@ -1,9 +1,11 @@
 // `cleave lower`, and `cleave check`, which is the same without writing.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 
+#include "base/shell.h"
 #include "cleave/convert.h"
 #include "command.h"
 #include "os/terminal.h"
@@ -64,7 +66,56 @@ void show_writing(int64_t done, int64_t total) {
   show_progress(fmt::format("writing {} of {} MB", done >> 20, total >> 20));
 }
 
-Exit run(const Arguments& arguments, bool writes) {
+/// Beside the output, under a name that no file has.
+std::string path_for_rest(const std::filesystem::path& output) {
+  std::error_code absent;
+  const std::filesystem::path model =
+      std::filesystem::is_regular_file(output, absent) && !os::is_standard_output(output)
+          ? output
+          : "model.onnx";
+  std::filesystem::path path = std::filesystem::path(model).replace_extension(".rest.onnx");
+  for (int i = 2; std::filesystem::exists(path, absent); ++i)
+    path = std::filesystem::path(model).replace_extension(fmt::format(".rest{}.onnx", i));
+  return path.string();
+}
+
+/// The command as it was given, without the options that a remedy replaces.
+std::string given_command(const CLI::App& command, const Arguments& arguments,
+                          const Report& report) {
+  const std::string input = (arguments.input.starts_with('-') ? "./" : "") + arguments.input;
+  std::string line = fmt::format("cleave {} {}", command.get_name(), pasteable_word(input));
+  for (const CLI::Option* option : command.get_options()) {
+    const auto replaces_it = [&](const Report::Remedy& remedy) {
+      return remedy.is_needed && remedy.name.empty() && option->check_lname(remedy.option);
+    };
+    if (option->get_positional() || std::ranges::any_of(report.remedies, replaces_it)) continue;
+    const std::string flag =
+        option->get_snames().empty() ? option->get_name() : "-" + option->get_snames().front();
+    for (const std::string& argument : option->results()) {
+      line += " " + flag + (option->get_expected_min() == 0 ? "" : " " + pasteable_word(argument));
+    }
+  }
+  return line;
+}
+
+void add_next_command(Report& report, const CLI::App& command, const Arguments& arguments) {
+  for (Report::Remedy& remedy : report.remedies) {
+    if (remedy.option == "rest") remedy.value = path_for_rest(arguments.output);
+  }
+  const std::string options = needed_options(report);
+  if (!options.empty()) report.command = given_command(command, arguments, report) + " " + options;
+}
+
+/// Whether the input is now the output, and so lacks the names that the given options refer to.
+bool has_outgrown_options(const Arguments& arguments) {
+  const LowerOptions& options = arguments.options;
+  const bool changes_ports =
+      options.flatten_io || arguments.rest || !options.dims.empty() || !options.values.empty();
+  std::error_code absent;
+  return changes_ports && std::filesystem::equivalent(arguments.input, arguments.output, absent);
+}
+
+Exit run(const CLI::App& command, const Arguments& arguments, bool writes) {
   ConvertOptions options{
       .lowering = arguments.options, .verifying = show_verification, .writing = show_writing};
   if (arguments.verifies) options.verification = arguments.verification;
@@ -73,7 +124,8 @@ Exit run(const Arguments& arguments, bool writes) {
   const Result<Converted> converted = convert(std::filesystem::path(arguments.input), options);
   if (writes || arguments.verifies) show_progress("");
   if (!converted) return refuse(converted.error(), arguments.as_json);
-  const Report& report = converted->report;
+  Report report = converted->report;
+  add_next_command(report, command, arguments);
   const bool is_accepted = converted->is_accepted();
   const bool is_stdout_taken =
       os::is_standard_output(arguments.output) ||
@@ -82,6 +134,10 @@ Exit run(const Arguments& arguments, bool writes) {
   fmt::print(stream, "{}",
              arguments.as_json ? to_json(report) + "\n" : to_text(report, wants_colour(stream)));
   if (writes && !is_accepted && !arguments.as_json) fmt::print(stream, "Nothing is written.\n");
+  if (is_accepted && report.is_changed && !report.command.empty() &&
+      has_outgrown_options(arguments)) {
+    fmt::print(stderr, "The output has replaced the input. Restore that before the next try.\n");
+  }
   return report.is_complete() && is_accepted ? Exit::kDone : Exit::kIncomplete;
 }
 
@@ -89,7 +145,7 @@ Exit run(const Arguments& arguments, bool writes) {
 
 void add_lower_commands(CLI::App& app, Exit& exit) {
   const auto arguments = std::make_shared<Arguments>();
-  CLI::App* lower = app.add_subcommand("lower", "Write the model without its sequences");
+  CLI::App* lower = app.add_subcommand("lower", "Write the model so that an engine can run it");
   lower->add_option("-o,--output", arguments->output, "Where to write; may be IN itself")
       ->required()
       ->type_name("FILE");
@@ -101,12 +157,12 @@ void add_lower_commands(CLI::App& app, Exit& exit) {
       "  cleave lower vad.onnx -o lowered.onnx --target static --shape x=1,576 --value sr=16000\n"
       "  cleave lower detector.onnx -o npu.onnx --target qnn --rest cpu.onnx\n"
       "  cleave lower decoder.onnx -o lowered.onnx --flatten-io --length past=24");
-  lower->callback([arguments, &exit] { exit = run(*arguments, true); });
+  lower->callback([lower, arguments, &exit] { exit = run(*lower, *arguments, true); });
 
   CLI::App* check = app.add_subcommand("check", "Report what `lower` would do, and write nothing");
   add_options(*check, *arguments);
   check->footer("Example:\n  cleave check model.onnx --target webgpu");
-  check->callback([arguments, &exit] { exit = run(*arguments, false); });
+  check->callback([check, arguments, &exit] { exit = run(*check, *arguments, false); });
 }
 
 }  // namespace cleave::cli

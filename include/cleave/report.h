@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "cleave/diagnostic.h"
@@ -47,6 +48,26 @@ struct Report {
       return static_cast<double>(engine_bytes) / static_cast<double>(whole_bytes);
     }
   };
+  /// An input of the original, before any pin.
+  struct Input {
+    /// A fixed extent, the name of an open one, or neither.
+    using Extent = std::variant<std::monostate, int64_t, std::string>;
+
+    std::string name;
+    std::string type;  ///< Of its elements; "undefined" if they are no tensors.
+    std::optional<std::vector<Extent>> shape{};  ///< Absent if not even the rank is declared.
+    bool is_list = false;
+    bool is_optional = false;
+    bool has_default = false;
+  };
+  /// An option to add, as in `--OPTION NAME=VALUE`.
+  struct Remedy {
+    std::string option;  ///< Without dashes: "dim", "flatten-io".
+    std::string name{};  ///< The input or the dimension, if the option takes one.
+    /// N stands for a size that the user must choose, X for contents, and PATH for a file.
+    std::string value{};
+    bool is_needed = true;  ///< Whether it is part of what to try next, or only another way.
+  };
 
   std::vector<OperatorCount> operators;  ///< Those whose count changed.
   std::vector<Sequence> sequences;
@@ -56,12 +77,21 @@ struct Report {
   std::optional<Verdict> verdict{};  ///< For the caller to add, to print both as one.
   std::optional<Rest> rest{};        ///< If one was asked for.
 
+  std::string target = "onnx";
+  bool is_changed = false;
+  std::vector<Input> inputs{};
+  std::vector<Remedy> remedies{};
+  std::string command{};  ///< For a command line to add: its own, with the needed remedies.
+
   bool is_complete() const { return remaining.empty(); }
 };
 
-/// For a person. Repeated diagnostics are grouped, and colour means ANSI escapes.
+/// For a person: the answer first, then what stands in the way, by cause. Colour means ANSI
+/// escapes.
 std::string to_text(const Report& report, bool with_colour = false);
 std::string to_json(const Report& report);
+/// The needed remedies, quoted for a shell: "--dim steps=N --flatten-io".
+std::string needed_options(const Report& report);
 /// {"error": {"code": ..., "what": ...}}
 std::string error_to_json(const Diagnostic& error);
 

@@ -23,6 +23,28 @@ class SequenceForm:
 
 
 @dataclass(frozen=True)
+class Input:
+    """An input of the original. An open extent is its name, or None."""
+
+    name: str
+    type: str
+    shape: list[int | str | None] | None
+    sequence: bool
+    optional: bool
+    default: bool
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """An option to add, as in `--OPTION NAME=VALUE`."""
+
+    option: str
+    name: str
+    value: str
+    needed: bool
+
+
+@dataclass(frozen=True)
 class Crossing:
     name: str
     type: str
@@ -50,15 +72,27 @@ class Rest:
         return cls(**fields)
 
 
+def with_verdict(text: str, verdict: Verdict | None) -> str:
+    """A failure leads, and a pass follows the answer."""
+    sections = text.rstrip("\n").split("\n\n", 1)
+    if verdict is not None:
+        sections.insert(1 if verdict else 0, str(verdict))
+    return "\n\n".join(sections)
+
+
 @dataclass(frozen=True)
 class Report:
     """Print it for the text that the command line shows."""
 
     complete: bool
+    target: str
+    changed: bool
+    inputs: list[Input]
     operators: list[OperatorCount]
     sequences: list[SequenceForm]
     notes: list[Diagnostic]
     remaining: list[Diagnostic]
+    remedies: list[Remedy]
     rest: Rest | None
     verdict: Verdict | None
     text: str = field(repr=False)
@@ -71,11 +105,15 @@ class Report:
         data = json.loads(encoded)
         return cls(
             complete=data["complete"],
+            target=data["target"],
+            changed=data["changed"],
+            inputs=[Input(**row) for row in data["inputs"]],
             operators=[OperatorCount(**row) for row in data["operators"]],
             sequences=[SequenceForm(**row) for row in data["sequences"]],
             notes=[Diagnostic(**row) for row in data["notes"]],
             remaining=[Diagnostic(**row) for row in data["remaining"]],
+            remedies=[Remedy(**row) for row in data["remedies"]],
             rest=Rest.parse(data["rest"]) if "rest" in data else None,
             verdict=verdict,
-            text=text.rstrip("\n") + ("" if verdict is None else f"\n\n{verdict}"),
+            text=with_verdict(text, verdict),
         )

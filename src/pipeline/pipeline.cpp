@@ -15,6 +15,7 @@
 #include "passes/partition/partition.h"
 #include "passes/sequences/sequences.h"
 #include "passes/specialize/specialize.h"
+#include "pipeline/remedies.h"
 
 namespace cleave::pipeline {
 namespace {
@@ -172,6 +173,7 @@ Lowering run(Model& model, const TensorReader& reader, const LowerOptions& optio
     return !workspace.obstacles.contains(&node) && !legality.broken_limit(workspace, node);
   };
   std::map<std::string, int64_t> before = count_operators(model);
+  std::vector<Report::Input> inputs = describe_inputs(model);
   Graph* original = model.graph;
   Lowering outcome{.is_changed = run_passes(workspace)};
   outcome.report = judge(workspace);
@@ -187,6 +189,10 @@ Lowering run(Model& model, const TensorReader& reader, const LowerOptions& optio
                      since::kLowestSupported),
          "raise it with onnx.version_converter, or export the model again"});
   }
+  outcome.report.target = options.target;
+  outcome.report.is_changed = outcome.is_changed;
+  outcome.report.inputs = std::move(inputs);
+  outcome.report.remedies = find_remedies(outcome.report, workspace);
   if (!outcome.is_changed) model.graph = original;
   return outcome;
 }

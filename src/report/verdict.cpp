@@ -12,9 +12,7 @@
 namespace cleave {
 namespace {
 
-std::string count_sets(size_t count) {
-  return fmt::format("{} set{}", count, count == 1 ? "" : "s");
-}
+std::string count_sets(size_t count) { return counted(count, "set"); }
 
 class VerdictPrinter : public Printer {
  public:

@@ -55,7 +55,7 @@ def test_what_remains_is_grouped_and_the_rest_is_written(tmp_path):
     source = save(parse(f"main (float[2] x) => ({outputs}) {{ {nodes} }}"), tmp_path / "in.onnx")
     done = run("lower", source, "-o", tmp_path / "out.onnx", text=True)
     assert done.returncode == 1
-    assert done.stdout.count("--flatten-io") == 1
+    assert done.stdout.count("remains: ") == 1
     assert (tmp_path / "out.onnx").exists()
 
 

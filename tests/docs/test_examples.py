@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import onnx
 import pytest
 
 import cleave
@@ -43,18 +44,28 @@ def test_python(page, folder):
     )
 
 
+def without_verifier_figures(text):
+    """They depend on the release of onnxruntime, as do its messages."""
+    verdict = re.compile(r"^Same results.*\n(?:  .*\n)*", re.MULTILINE)
+    figure = re.compile(r"\d+(?:\.\d+)*(?: sets?)?|(?<=the first model fails ).*")
+    return verdict.sub(lambda found: figure.sub("#", found[0]), text)
+
+
 @each_page("console")
 def test_console(page, folder):
-    """Three dots stand for any text."""
     for example in "".join(blocks(page, "console")).split("$ cleave ")[1:]:
-        command, _, shown = example.partition("\n")
-        done = subprocess.run(
-            [PROGRAM, *shlex.split(command)], cwd=folder, capture_output=True, text=True
+        arguments, _, shown = example.partition("\n")
+        command = f"{shlex.quote(str(PROGRAM))} {arguments}"
+        done = subprocess.run(command, shell=True, cwd=folder, capture_output=True, text=True)
+        assert without_verifier_figures(done.stdout + done.stderr) == without_verifier_figures(
+            shown
         )
-        pattern = ".*".join(re.escape(part) for part in re.split(r"\.\.\.\n?", shown))
-        assert re.fullmatch(pattern, done.stdout + done.stderr, re.DOTALL), (
-            done.stdout + done.stderr
-        )
+
+
+def test_the_detector_is_what_its_script_writes(tmp_path):
+    script = ROOT / "examples/make_detector.py"
+    subprocess.run([sys.executable, script, tmp_path / "detector.onnx"], check=True)
+    assert onnx.load(tmp_path / "detector.onnx") == onnx.load(ROOT / "examples/detector.onnx")
 
 
 @each_page("cpp")

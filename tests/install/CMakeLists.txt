@@ -19,7 +19,7 @@ function(cleave_test_example name expected_output)
 endfunction()
 
 cleave_test_example(split "colour: 10 11 12 20 21 22\nalpha: 13 23\n3 rows\n2 rows\n")
-cleave_test_example(lower "No sequence remains.\nSame results"
+cleave_test_example(lower "the model fits openvino.*\nSame results"
   ${PROJECT_SOURCE_DIR}/examples/recurrent.onnx lowered.onnx)
 if(TARGET cleave::webgpu)
   cleave_test_example(webgpu "alpha: 13 23 on .*\nalpha will be at byte [1-9]")

@@ -3,8 +3,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cctype>
 
+#include "base/shell.h"
 #include "graph/inputs.h"
 #include "passes/specialize/specialize.h"
 
@@ -12,14 +12,7 @@ namespace cleave::specialize {
 namespace {
 
 std::string option(std::string_view flag, const std::string& name, std::string_view value) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 ||
-           std::string_view("_.:/+-").find(static_cast<char>(c)) != std::string_view::npos;
-  };
-  if (std::ranges::all_of(name, is_plain)) return fmt::format("{} {}={}", flag, name, value);
-  std::string quoted;
-  for (const char c : name) quoted += c == '\'' ? "'\\''" : std::string(1, c);
-  return fmt::format("{} '{}={}'", flag, quoted, value);
+  return fmt::format("{} {}", flag, shell_word(fmt::format("{}={}", name, value)));
 }
 
 std::string options_for(std::string_view flag, const std::set<std::string>& names,

@@ -1,0 +1,16 @@
+// What a front end needs to offer the next try: the model's inputs, and the options to add.
+#pragma once
+
+#include <vector>
+
+#include "cleave/report.h"
+#include "emit/workspace.h"
+
+namespace cleave::pipeline {
+
+std::vector<Report::Input> describe_inputs(const ir::Model& model);
+
+/// Each option that the report's advice names, once, and `--rest` if a node is illegal.
+std::vector<Report::Remedy> find_remedies(const Report& report, const emit::Workspace& workspace);
+
+}  // namespace cleave::pipeline
