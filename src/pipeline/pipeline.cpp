@@ -118,6 +118,7 @@ Report judge(Workspace& workspace) {
   legalize::check_legality(workspace);
   Report report = workspace.journal.to_report();
   workspace.journal.rewind(mark);
+  advise_values(report, workspace);
   report_open_sizes(report, workspace.target,
                     specialize::missing_pins(*workspace.original, *workspace.model.graph));
   return report;

@@ -1,10 +1,13 @@
 #include "pipeline/remedies.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 
 #include "base/shell.h"
 #include "graph/inputs.h"
+#include "passes/control/deciders.h"
 #include "passes/specialize/specialize.h"
 
 namespace cleave::pipeline {
@@ -41,6 +44,32 @@ std::vector<Remedy> options_in(std::string_view how) {
 
 bool is_illegal_node(const Diagnostic& obstacle) {
   return !obstacle.node.empty() && obstacle.code.starts_with("target.");
+}
+
+/// Lengths and grids are worth pinning. Masks and tokens are not.
+bool are_few_numbers(const emit::Workspace& workspace, const std::string& input) {
+  constexpr int64_t kMostNumbers = 8;
+  const ir::StoredType& type = ir::find_port(workspace.original->inputs, input)->declaration->type;
+  int64_t count = 1;
+  return type.shape && std::ranges::all_of(*type.shape, [&](const ir::StoredDim& dim) {
+           return dim.value >= 0 && dim.value <= kMostNumbers &&
+                  (count *= *dim.value) <= kMostNumbers;
+         });
+}
+
+/// The options that would fix the node's shape, if they pin some values and only a few; or "".
+std::string value_pins(emit::Builder& b, const ir::Node& node) {
+  control::Deciders deciders(b);
+  for (const size_t index : facts::shaping_inputs(node, b.opset()))
+    deciders.of_contents(node.input(index));
+  std::string options = deciders.options();
+  bool has_value = false;
+  for (const Remedy& pin : options_in(" " + options)) {
+    if (pin.option != "value") continue;
+    if (!are_few_numbers(b.workspace(), pin.name)) return "";
+    has_value = true;
+  }
+  return has_value ? options : "";
 }
 
 class Remedies {
@@ -143,6 +172,26 @@ std::vector<Report::Input> describe_inputs(const ir::Model& model) {
     for (const ir::StoredDim& dim : *type.shape) input.shape->push_back(describe(dim));
   }
   return inputs;
+}
+
+void advise_values(Report& report, emit::Workspace& workspace) {
+  std::map<std::string, Diagnostic*> obstacles;
+  for (Diagnostic& obstacle : report.remaining) {
+    const bool is_about_data =
+        obstacle.code == "target.data-shape" ||
+        (obstacle.code == "target.form" && obstacle.what.ends_with("from data"));
+    if (is_about_data) obstacles.emplace(obstacle.node, &obstacle);
+  }
+  if (obstacles.empty()) return;
+  emit::Builder b(workspace, workspace.model.graph);
+  ir::for_each_node(*workspace.model.graph, [&](const ir::Node& node) {
+    const auto found = obstacles.find(ir::path_of(node));
+    if (found == obstacles.end() || workspace.is_legal(node)) return;
+    if (const std::string pins = value_pins(b, node); !pins.empty()) {
+      found->second->how = fmt::format("pass {}, if that is the same in every run", pins);
+    }
+    obstacles.erase(found);
+  });
 }
 
 std::vector<Remedy> find_remedies(const Report& report, const emit::Workspace& workspace) {

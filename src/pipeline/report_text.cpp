@@ -168,7 +168,8 @@ std::string needed_options(const Report& report) {
   for (const auto& [option, name, value, is_needed] : report.remedies) {
     if (!is_needed) continue;
     words.push_back("--" + option);
-    if (!value.empty()) words.push_back(pasteable_word(name.empty() ? value : name + "=" + value));
+    if (value.empty()) continue;
+    words.push_back(pasteable_word(name.empty() ? value : fmt::format("{}={}", name, value)));
   }
   return fmt::to_string(fmt::join(words, " "));
 }

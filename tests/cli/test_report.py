@@ -23,6 +23,9 @@ LIST_INPUT = """main (seq(float[n]) s) => (float[?] y) <int64 first = {0}> {
     p = SequenceAt (s, first) y = Relu (p) }"""
 FINDS = "main (float[n] x) => (int64[1, ?] y) { r = Relu (x) y = NonZero (r) }"
 FILLS = "main (int64[1] size) => (float[?] y) { y = ConstantOfShape (size) }"
+CUTS = """main (float[9] x, int64[1] end) => (float[?] y) <int64[1] start = {0}> {
+    r = Relu (x) y = Slice (r, start, end) }"""
+MASKS = "main (float[9] x, bool[9] mask) => (float[?] y) { r = Relu (x) y = Compress (r, mask) }"
 KEEPDIMS = """main (float[2, 3] x) => (float[3] y) <int64 one = {1}> {
     s = SplitToSequence <keepdims = 0> (x, one) y = SequenceAt (s, one) }"""
 
@@ -94,6 +97,8 @@ def test_the_verdict_follows_the_answer_and_the_counts_come_last(tmp_path):
         (OPEN, "--target static", "--dim n=N"),
         (UNNAMED, "--target static --verify --seed 5", "--shape x=N,2"),
         (FILLS, "--target static", "--value size=X"),
+        (CUTS, "--target qnn", "--value end=X"),
+        (MASKS, "--target qnn", "--rest out.rest.onnx"),
         (LIST_INPUT, "", "--flatten-io"),
         (FINDS, "--target qnn --dim n=4", "--rest out.rest.onnx"),
         (FINDS, "--target qnn", "--dim n=N --rest out.rest.onnx"),
