@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import importlib.util
+import operator
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 import numpy as np
 
 from cleave import _rewriter
+from cleave._error import Error
 from cleave._source import FilePath, path_or_bytes
 from cleave._verdict import Verdict
 
@@ -43,6 +45,16 @@ def refuse_unknown(options: Mapping[str, object], known: type) -> None:
         raise TypeError(f"unknown options {sorted(unknown)}; use {list(known.__annotations__)}")
 
 
+def whole_number(option: str, value: int, allowed: range) -> int:
+    number = operator.index(value)
+    if number not in allowed:
+        code, what = "option.bad-number", f"{option} is {number}"
+        why, how = "that is out of range", f"pass one from {allowed[0]} to {allowed[-1]}"
+        message = f"{what} [{code}]\n  why:  {why}\n  how:  {how}"
+        raise Error(message, code, what, why, how, "", "")
+    return number
+
+
 def native_array(value: object) -> _rewriter.Array:
     array = np.asarray(value)
     if array.dtype.kind in "OSTU":
@@ -72,10 +84,12 @@ def set_pins(
 
 def native_verify_options(inputs: Inputs | None, options: VerifyOptions) -> _rewriter.VerifyOptions:
     native = _rewriter.VerifyOptions()
-    native.seed = options.get("seed", native.seed)
+    native.seed = whole_number("seed", options.get("seed", native.seed), range(2**64))
     native.atol = options.get("atol", native.atol)
     native.rtol = options.get("rtol", native.rtol)
-    native.timeout = options.get("timeout", native.timeout)
+    native.timeout = whole_number(
+        "timeout", options.get("timeout", native.timeout), range(1, 2**31)
+    )
     if library := options.get("onnxruntime"):
         native.onnxruntime = Path(library)
     elif (package := importlib.util.find_spec("onnxruntime")) and package.origin:

@@ -207,3 +207,12 @@ def test_missing_onnxruntime(tmp_path):
     with pytest.raises(cleave.Error, match="pip install") as refusal:
         cleave.verify(*PAIR, onnxruntime=tmp_path)
     assert refusal.value.code == "verify.no-onnxruntime"
+
+
+@pytest.mark.parametrize(
+    ("option", "number"), [("seed", -1), ("seed", 2**64), ("timeout", 0), ("timeout", 2**31)]
+)
+def test_a_number_out_of_range(option, number):
+    with pytest.raises(cleave.Error, match=f"{option} is {number}") as caught:
+        cleave.verify(b"", b"", **{option: number})
+    assert caught.value.code == "option.bad-number"
