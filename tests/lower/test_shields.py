@@ -108,8 +108,117 @@ NAMESAKES = """g (float[3,b] x, float[3,b] z) => (float[?,?] y, float[?,?] v) {
 def test_tensors_do_not_share_a_buffer_by_a_name():
     x, z = floats(3, 6), floats(3, 4)
     want = {"y": np.tile(x * x, (2, 1)), "v": np.tile(z * z, (2, 1))}
-    assert_runs(lower_fully(parse(NAMESAKES % "z, z")).model, [({"x": x, "z": z}, want)])
-    assert "Shape" not in ops_of(lower_fully(parse(NAMESAKES % "x, x")).model)
+    lowered = lower_fully(parse(NAMESAKES % "z, z")).model
+    assert_runs(lowered, [({"x": x, "z": z}, want)])
+    assert set(ops_of(lowered)) == {"Neg", "Abs", "Mul", "Concat"}
+
+
+def test_names_that_are_not_shared_add_no_declarations():
+    model = parse((NAMESAKES % "z, z").replace("[3,b] z", "[3,c] z"))
+    assert list(lower_fully(model).model.graph.value_info) == []
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("stored", ["", "<float[k] q>", "<float[5] q>"])
+@pytest.mark.parametrize(
+    "other",
+    [
+        "q = Abs (z)",
+        "q = Add (x, z)",
+        "q = local.f (z)",
+        """q = If (c) <then_branch = a () => (float[k] u) { u = Abs (z) },
+                       else_branch = b () => (float[k] v) { v = Abs (x) }>""",
+    ],
+)
+def test_namesakes_that_no_longer_pass_through_a_list(other, stored, order):
+    parts = ["p = Neg (x) y = SequenceConstruct (p)", f"{other} w = SequenceConstruct (q)"]
+    model = parse(f"""g (float[k] x, float[k] z, bool c) => (seq(float[?]) y, seq(float[?]) w)
+        {stored} {{ {" ".join(parts[::order])} }}
+        <domain: "local", opset_import: ["": 18]>
+        f (a) => (b) {{ n = Neg (a) m = Neg (n) o = Neg (m) b = Abs (o) }}""")
+    x, z = np.zeros(1, np.float32), floats(5)
+    run = {"x": x, "z": z, "c": np.array(True)}, {"y": [-x], "w": [z]}
+    assert_runs(lower_fully(model, flatten_io=True).model, [run])
+
+
+TARGET = """size = Shape (t) rows = Gather (size, zero) first = Unsqueeze %s
+    target = Concat <axis = 0> (first, rest) y = Reshape (x, target)"""
+
+
+@pytest.mark.parametrize("element", ["z", "negated"])
+def test_a_reshape_does_not_read_one_namesake_for_another(element):
+    model = parse(f"""g (float[k,2] x, float[k,2] z) => (float[?,?] y)
+        <int64 zero = {{0}}, int64[1] front = {{0}}, int64[1] rest = {{-1}}> {{
+        negated = Neg (z) s = SequenceConstruct ({element}) t = SequenceAt (s, zero)
+        {TARGET % "(rows, front)"} }}""")
+    run = {"x": floats(6, 2), "z": floats(3, 2)}, {"y": floats(3, 4)}
+    assert_runs(lower_fully(model).model, [run])
+
+
+def test_a_slice_of_opset_10_does_not_keep_its_name():
+    model = parse(
+        f"""g (float[k,2] x, float[1] z) => (float[?,?] y)
+        <int64 zero = {{0}}, int64[1] front = {{0}}, int64[1] rest = {{-1}}> {{
+        end = Shape (z) t = Slice (x, front, end, front) {TARGET % "<axes = [0]> (rows)"} }}""",
+        10,
+    )
+    assert_as_before(model, {"x": floats(3, 2), "z": floats(1)}, target="tract")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_stale_shape_far_from_a_rewrite_does_not_pick_a_buffer(order):
+    parts = [
+        "p = Neg (x) s = SequenceConstruct (p) y = SequenceAt (s, zero)",
+        "q = Neg (z) w = Abs (q)",
+    ]
+    model = parse(f"""g (float[3] x, float[?] z) => (float[3] y, float[?] w)
+        <int64 zero = {{0}}, float[3] q> {{ {" ".join(parts[::order])} }}""")
+    run = {"x": floats(3), "z": floats(5)}, {"y": -floats(3), "w": floats(5)}
+    assert_runs(lower_fully(model).model, [run])
+
+
+def test_a_stale_output_of_two_reshapes_far_from_a_rewrite():
+    model = parse("""g (float[?,?] x) => (float[5,5] y, float[?] w)
+        <int64 zero = {0}, int64[1] all = {-1}> {
+        flat = Reshape (x, all) size = Shape (x) y = Reshape (flat, size)
+        twin = Reshape (x, all) s = SequenceConstruct (twin) t = SequenceAt (s, zero)
+        w = Neg (x) }""")
+    assert_as_before(model, {"x": floats(2, 3)})
+
+
+def test_a_stale_rank_that_only_a_map_reads():
+    model = parse("""g (float[5,3] x) => (float[1,5,3] h, seq(float[5,6]) y) {
+        h = Neg (x) s = SequenceConstruct (x)
+        y = SequenceMap (s, h) <body = f (a, b) => (c) { c = Concat <axis = 1> (b, b) }> }""")
+    x = floats(5, 3)
+    run = {"x": x}, {"h": -x, "y": [np.tile(-x, 2)]}
+    assert_runs(lower_fully(model, flatten_io=True).model, [run])
+
+
+@pytest.mark.parametrize(("given", "declared"), [("", "[1]"), ("[1]", "")])
+def test_a_loop_that_declares_its_condition_with_another_rank(given, declared):
+    model = parse(f"""g (float[2] x, int64 m, bool{given} c) => (float[2] y) <int64 zero = {{0}}> {{
+        s = SequenceConstruct (c) starts = SequenceAt (s, zero)
+        y = Loop (m, starts, x) <body = b (int64 i, bool{declared} go, float[2] a)
+            => (bool{declared} on, float[2] d) {{ on = Identity (go) d = Neg (a) }}> }}""")
+    x = floats(2)
+    runs = [
+        ({"x": x, "m": np.array(3), "c": np.full([1] * bool(given), c)}, {"y": y})
+        for c, y in ((True, -x), (False, x))
+    ]
+    assert_runs(lower_fully(model).model, runs)
+
+
+@pytest.mark.parametrize("stored", [", float[?,?] h)", ") <float[?,?] h>"])
+def test_a_scan_keeps_the_stored_rank_that_it_runs_by(stored):
+    model = parse(f"""g (float[?,?,?] x) => (int64 n, float[?,?] y {stored} {{
+        h = Squeeze (x)
+        y = Scan <num_scan_inputs = 1, body = b (row) => (out) {{ out = Neg (row) }}> (h)
+        s = SplitToSequence (y) n = SequenceLength (s) }}""")
+    feed = {"x": floats(2, 1, 3)}
+    names = [port.name for port in model.graph.output]
+    want = dict(zip(names, session(model).run(None, feed), strict=True))
+    assert_runs(cleave.lower(model).model, [(feed, want)])
 
 
 def test_a_stale_name_on_an_output_does_not_reach_its_readers():

@@ -1,5 +1,5 @@
 // The types that the lowered model declares. Exports store wrong ranks and traced sizes, and
-// runtimes fold Shape nodes by them, so near a rewrite a declaration keeps only what is proved.
+// runtimes fold Shape nodes by them, so a rewritten model declares only what is proved.
 #include <algorithm>
 #include <utility>
 
@@ -24,7 +24,9 @@ bool are_alike(const StoredDim& a, const StoredDim& b) {
 class Declarer {
  public:
   explicit Declarer(Workspace& workspace)
-      : workspace_(workspace), reach_(workspace.model, workspace.is_pinned) {}
+      : workspace_(workspace),
+        is_rewritten_(is_rewritten(workspace)),
+        scanned_(Reach::of_rankless_scans(workspace.model, workspace.facts)) {}
 
   bool settle_main(Graph& graph) {
     for (Port& port : graph.outputs) {
@@ -39,8 +41,7 @@ class Declarer {
   static bool is_read(const Port& port) { return !port.value->readers.empty(); }
 
   bool needs_settling(const Port& port) const {
-    return !port.declaration ||
-           (may_be_tensor(port.declaration->type) && reach_.contains(port.value));
+    return !port.declaration || (is_rewritten_ && may_be_tensor(port.declaration->type));
   }
 
   void settle_inside(Graph& graph) {
@@ -48,7 +49,7 @@ class Declarer {
     std::erase_if(graph.annotations, [&](const Port& port) {
       const Node* producer = port.value->producer;
       return !may_be_tensor(port.declaration->type) && port.declaration->type.shape && producer &&
-             producer->is_standard() && reach_.contains(port.value);
+             producer->is_standard() && is_rewritten_;
     });
     for (Port& port : graph.annotations) {
       if (port.declaration->type.shape) settle(port, Leeway::kNothing);
@@ -73,22 +74,13 @@ class Declarer {
     settle_inside(graph);
   }
 
-  /// No node may read an output that keeps a number or a rank that is not proved, or a wrong name.
+  /// No node may read an output that keeps a number or a rank that is not proved.
   void settle_output(Graph& graph, Port& port, Leeway leeway) {
     if (!needs_settling(port) || (port.declaration && !port.value->producer)) return;
     settle(port, leeway);
-    if (is_read(port) && (!is_proved(workspace_.facts, port) || is_misnamed(port)))
-      give_readers_a_copy(graph, *port.value);
-  }
-
-  /// Whether an extent that is an input's goes by another name. Requires a proved rank.
-  bool is_misnamed(const Port& port) const {
-    const std::optional<std::vector<StoredDim>>& stored = port.declaration->type.shape;
-    const auto agrees = [&](const StoredDim& dim, Dim extent) {
-      const std::string name = workspace_.facts.dims().name_of(extent);
-      return dim.name.empty() || name.empty() || dim.name == name;
-    };
-    return stored && !std::ranges::equal(*stored, *workspace_.facts[port.value].shape, agrees);
+    if (!is_read(port) || is_proved(workspace_.facts, port)) return;
+    if (scanned_.contains(port.value)) graph.annotations.push_back(port);
+    give_readers_a_copy(graph, *port.value);
   }
 
   /// Makes the output an Identity of the value, which gives up its name.
@@ -108,6 +100,7 @@ class Declarer {
 
   void settle(Port& port, Leeway leeway) {
     if (!needs_settling(port)) return;
+    if (scanned_.contains(port.value)) leeway = std::max(leeway, Leeway::kRank);
     const bool is_main = port.value->graph == workspace_.model.graph;
     StoredType type = type_from_facts(workspace_.facts, port.value, is_main);
     if (port.declaration && port.declaration->type.shape) {
@@ -129,7 +122,8 @@ class Declarer {
   }
 
   Workspace& workspace_;
-  Reach reach_;
+  bool is_rewritten_;
+  Reach scanned_;
   bool has_changed_ = false;
 };
 

@@ -14,11 +14,11 @@ inline void add_patterns(Patterns& patterns) {
 
 /// A pass: rewrites the nodes that break a limit of the target.
 bool meet_limits(Workspace& workspace);
-/// A pass: declares the ports that have no declaration, and corrects those near a rewrite.
+/// A pass: declares the ports that have no declaration, and corrects the rest if anything changed.
 bool settle_declarations(Workspace& workspace);
 /// A pass: keeps onnxruntime from acting on the shapes that it infers wrongly.
 bool add_shields(Workspace& workspace);
-/// A pass: keeps onnxruntime from sharing a buffer by the name of a dimension alone.
+/// A pass: keeps onnxruntime from taking extents to be equal because they share a name.
 bool separate_namesakes(Workspace& workspace);
 /// A pass: for a target without dynamic shapes, declares each shape, or says why it is no constant.
 bool write_static_shapes(Workspace& workspace);

@@ -7,15 +7,12 @@ namespace cleave::legalize {
 
 using namespace ir;
 
-Reach::Reach(const Model& model, bool is_everything) {
-  if (is_everything) return;
-  std::vector<const Value*> rewritten;
-  const auto add = [&](const Value* value) {
-    if (value && value->follows_rewrite) rewritten.push_back(value);
-  };
-  for (const Port& output : model.graph->outputs) add(output.value);
-  for_each_node(*model.graph, [&](const Node& node) { std::ranges::for_each(node.outputs, add); });
-  spread(model, rewritten, [](const Value*) { return true; });
+bool is_rewritten(const emit::Workspace& workspace) {
+  bool is_found = workspace.is_pinned || workspace.tally.replaced > 0;
+  const auto is_new = [](const Value* value) { return value && value->follows_rewrite; };
+  for_each_node(*workspace.model.graph,
+                [&](const Node& node) { is_found |= std::ranges::any_of(node.outputs, is_new); });
+  return is_found;
 }
 
 Reach Reach::of_shape_readers(const Model& model, facts::Inference& facts) {
@@ -30,6 +27,20 @@ Reach Reach::of_shape_readers(const Model& model, facts::Inference& facts) {
   reach.spread(model, measured, [&](const Value* value) {
     return !facts[value].shape || std::ranges::any_of(*facts[value].shape, is_open);
   });
+  return reach;
+}
+
+Reach Reach::of_rankless_scans(const Model& model, facts::Inference& facts) {
+  std::vector<const Value*> results;
+  for_each_node(*model.graph, [&](const Node& node) {
+    const Graph* body = node.is("Scan") ? node.subgraph("body") : nullptr;
+    if (!body) return;
+    for (const Port& port : body->outputs) {
+      if (!port.declaration || !port.declaration->type.shape) results.push_back(port.value);
+    }
+  });
+  Reach reach;
+  reach.spread(model, results, [&](const Value* value) { return !facts[value].shape; });
   return reach;
 }
 

@@ -54,11 +54,11 @@ Value* hiding_nodes(Builder& b, Value* tensor, Value* source) {
 Value* with_hidden_shape(Builder& b, Value* tensor, Value* source) {
   const size_t first = b.graph().nodes.size();
   Value* hidden = hiding_nodes(b, tensor, source);
-  if (b.target().dynamic_shapes) return hidden;
   for (const Node* node : std::span(b.graph().nodes).subspan(first)) {
     b.workspace().load_checks[node] = LoadCheck::kMisjudges;
   }
-  if (!is_static(b.facts(tensor).shape)) return hidden;  // That is reported where it starts.
+  // A shape that is not static is reported where it starts.
+  if (b.target().dynamic_shapes || !is_static(b.facts(tensor).shape)) return hidden;
   b.workspace().obstacles[hidden->producer] = {
       "target.dynamic-shape", "a shape at this node is not in the file",
       "onnxruntime would infer another than its kernel takes or gives, so it is hidden",
@@ -103,7 +103,6 @@ class Shielder {
  public:
   explicit Shielder(Workspace& workspace)
       : workspace_(workspace),
-        reach_(workspace.model, workspace.is_pinned),
         measured_(Reach::of_shape_readers(workspace.model, workspace.facts)) {
     note_fused_outputs(*workspace.model.graph);
     for_each_node(*workspace.model.graph, [&](const Node& node) {
@@ -112,7 +111,7 @@ class Shielder {
   }
 
   bool needs_shield(const Node& node) const {
-    if (!empty_parts(node).empty()) return true;
+    if (!empty_parts(node).empty() || condition_rank(node)) return true;
     for (size_t i = 0; i < std::max(node.inputs.size(), node.outputs.size()); ++i) {
       if (may_stop_loading(node, i) || merges_wrongly(node, i) || is_misjudged(node, i))
         return true;
@@ -125,6 +124,10 @@ class Shielder {
       std::erase_if(node.inputs, [&](const Value* part) { return empty.contains(part); });
       workspace_.load_checks.erase(&node);
       b.infer(node);
+    }
+    if (const std::optional<size_t> rank = condition_rank(node)) {
+      const std::vector<int64_t> ones(*rank, 1);
+      node.inputs[1] = b.op("Reshape", {node.inputs[1], list_constant(b, ones)});
     }
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       Value*& input = node.inputs[i];
@@ -159,7 +162,7 @@ class Shielder {
   void note_fused_outputs(const Graph& graph) {
     for (const Port& port : graph.outputs) {
       const Node* last = reshaper_of(port.value);
-      if (!last || !reshaper_of(last->input(0)) || !port.value->follows_rewrite) continue;
+      if (!last || !reshaper_of(last->input(0))) continue;
       if (!port.declaration || is_proved(workspace_.facts, port)) continue;
       const auto is_number = [](const StoredDim& dim) { return dim.value.has_value(); };
       if (std::ranges::all_of(*port.declaration->type.shape, is_number)) fused_.insert(last);
@@ -173,7 +176,7 @@ class Shielder {
     for (const Graph* branch : node.subgraphs()) {
       if (output < branch->outputs.size()) results.push_back(branch->outputs[output].value);
     }
-    return results.size() == 2 && node.input(0) && is_in_reach(results[0]) &&
+    return results.size() == 2 && node.input(0) &&
            are_at_odds(workspace_.facts[results[0]].shape, workspace_.facts[results[1]].shape);
   }
 
@@ -193,12 +196,16 @@ class Shielder {
     return found == workspace_.load_checks.end() ? LoadCheck::kAgrees : found->second;
   }
 
-  bool is_in_reach(const Value* value) const {
-    return reach_.contains(value) && workspace_.opset >= since::kLowestSupported;
-  }
+  bool can_hide(const Value* value) const { return value && !workspace_.facts[value].constant; }
 
-  bool can_hide(const Value* value) const {
-    return is_in_reach(value) && !workspace_.facts[value].constant;
+  /// The rank that a Loop's body declares for its condition, if the Loop is given another.
+  /// The kernel takes any, but inference wants the two to agree.
+  std::optional<size_t> condition_rank(const Node& node) const {
+    const Graph* body = node.is("Loop") ? node.subgraph("body") : nullptr;
+    if (!body || body->inputs.size() < 2) return std::nullopt;
+    const std::optional<size_t> given = workspace_.facts[node.input(1)].rank();
+    const std::optional<size_t> declared = workspace_.facts[body->inputs[1].value].rank();
+    return given && given != declared ? declared : std::nullopt;
   }
 
   bool is_misjudged(const Node& node, size_t output) const {
@@ -235,10 +242,7 @@ class Shielder {
   /// The parts that add nothing to a Concat whose inference they upset. Leaving them out also works
   /// for constants, which cannot be hidden, and keeps the result's shape in the file.
   std::unordered_set<const Value*> empty_parts(const Node& node) const {
-    if (!node.is("Concat") || check_of(node) != LoadCheck::kRejects ||
-        std::ranges::none_of(node.inputs, [&](const Value* part) { return is_in_reach(part); })) {
-      return {};
-    }
+    if (!node.is("Concat") || check_of(node) != LoadCheck::kRejects) return {};
     Inference& facts = workspace_.facts;
     const auto is_positive = [&](Dim dim) { return facts.dims().is_positive(dim); };
     const auto is_filled = [&](const Value* part) {
@@ -283,7 +287,6 @@ class Shielder {
   }
 
   Workspace& workspace_;
-  Reach reach_;
   Reach measured_;
   std::unordered_set<const Node*> fused_;
 };
@@ -291,6 +294,7 @@ class Shielder {
 }  // namespace
 
 bool add_shields(Workspace& workspace) {
+  if (!is_rewritten(workspace) || workspace.opset < since::kLowestSupported) return false;
   const Shielder shielder(workspace);
   return edit_nodes(
       workspace, [&](const Node& node) { return shielder.needs_shield(node); },

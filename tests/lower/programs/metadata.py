@@ -68,8 +68,9 @@ def without_stored_shapes(model, keep_inputs=True, only=lambda info: True):
     bodies = [node.attribute[0].g for node in nodes_of(model) if node.op_type == "Loop"]
     counters = {port.name for body in bodies for port in body.input[:2]}
     for info in filter(only, stored_in(model) + ([] if keep_inputs else list(model.graph.input))):
-        # onnxruntime needs the shapes of a Loop's counter and condition.
-        is_scalar_port = not tensor_type_of(info).shape.dim and info.name in counters
-        if tensor_type_of(info).HasField("shape") and not is_scalar_port:
+        # onnxruntime needs the shapes of a Loop's counter and condition, which are scalars.
+        if tensor_type_of(info).HasField("shape") and info.name in counters:
+            tensor_type_of(info).shape.ClearField("dim")
+        elif tensor_type_of(info).HasField("shape"):
             tensor_type_of(info).ClearField("shape")
     return model
