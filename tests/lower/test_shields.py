@@ -131,9 +131,9 @@ def test_names_that_are_not_shared_add_no_declarations():
     ],
 )
 def test_namesakes_that_no_longer_pass_through_a_list(other, stored, order):
-    parts = ["p = Neg (x) y = SequenceConstruct (p)", f"{other} w = SequenceConstruct (q)"]
-    model = parse(f"""g (float[k] x, float[k] z, bool c) => (seq(float[?]) y, seq(float[?]) w)
-        {stored} {{ {" ".join(parts[::order])} }}
+    outputs = ", ".join(["seq(float[?]) y", "seq(float[?]) w"][::order])
+    model = parse(f"""g (float[k] x, float[k] z, bool c) => ({outputs}) {stored} {{
+        p = Neg (x) y = SequenceConstruct (p) {other} w = SequenceConstruct (q) }}
         <domain: "local", opset_import: ["": 18]>
         f (a) => (b) {{ n = Neg (a) m = Neg (n) o = Neg (m) b = Abs (o) }}""")
     x, z = np.zeros(1, np.float32), floats(5)
