@@ -196,7 +196,7 @@ void gather_nd(Site& site) {
   site.require_rank(1, 1, kHighestRank);
   if (!data || !indices || !indices->back().constant()) return;
   const Dim consumed = site.dims.add(indices->back(), site.integer("batch_dims", 0));
-  Site::require(consumed.constant() && static_cast<size_t>(consumed.offset) <= data->size());
+  Site::require(consumed.constant() && static_cast<uint64_t>(consumed.offset) <= data->size());
   Shape& shape = site.out().shape.emplace(indices->begin(), indices->end() - 1);
   shape.insert(shape.end(), data->begin() + consumed.offset, data->end());
 }

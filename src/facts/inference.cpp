@@ -39,7 +39,7 @@ bool is_index_type(ElementType type) {
 std::optional<size_t> trackable_count(const Facts& facts) {
   if (!is_index_type(facts.type) || !facts.shape || facts.shape->size() > 1) return std::nullopt;
   const std::optional<int64_t> count = facts.shape->empty() ? 1 : facts.shape->front().constant();
-  if (!count || static_cast<size_t>(*count) > kMostTracked) return std::nullopt;
+  if (!count || static_cast<uint64_t>(*count) > kMostTracked) return std::nullopt;
   return static_cast<size_t>(*count);
 }
 

@@ -170,9 +170,9 @@ void split(Site& site) {
     Facts& piece = site.outputs[i];
     piece.shape = input.shape;
     (*piece.shape)[axis] = extents[i];
-    const auto size = static_cast<size_t>(extents[i].constant().value_or(-1));
+    const auto size = static_cast<uint64_t>(extents[i].constant().value_or(-1));
     if (size <= rest.size()) piece.contents.emplace(rest.begin(), rest.begin() + extents[i].offset);
-    rest = rest.subspan(std::min(size, rest.size()));
+    rest = rest.subspan(std::min<uint64_t>(size, rest.size()));
   }
 }
 

@@ -52,7 +52,7 @@ size_t Site::axis(int64_t axis, size_t rank) const {
 std::optional<size_t> Site::length_of(size_t input) const {
   if (in(input).rank() != 1) return std::nullopt;
   const std::optional<int64_t> length = in(input).shape->front().constant();
-  if (!length || static_cast<size_t>(*length) > kHighestRank) return std::nullopt;
+  if (!length || static_cast<uint64_t>(*length) > kHighestRank) return std::nullopt;
   return static_cast<size_t>(*length);
 }
 

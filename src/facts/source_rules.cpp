@@ -29,7 +29,7 @@ void constant(Site& site) {
 void fill_contents(Facts& facts, std::optional<Dim> fill) {
   if (!fill || facts.rank() != 1) return;
   const std::optional<int64_t> count = facts.shape->front().constant();
-  if (count && static_cast<size_t>(*count) <= kMostTracked) facts.contents.emplace(*count, *fill);
+  if (count && static_cast<uint64_t>(*count) <= kMostTracked) facts.contents.emplace(*count, *fill);
 }
 
 void constant_of_shape(Site& site) {

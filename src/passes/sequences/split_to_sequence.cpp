@@ -51,7 +51,7 @@ class Cutter {
         extent ? std::optional(or_fail(resolve_pieces(op_, *extent))) : std::nullopt;
     if (pieces && pieces->count() == 0) return slots_of(b_, {}, cut_.elements.type);
 
-    if (pieces && (is_list || static_cast<size_t>(pieces->count()) <= most_pieces_)) {
+    if (pieces && (is_list || static_cast<uint64_t>(pieces->count()) <= most_pieces_)) {
       const std::vector<int64_t> sizes = pieces->sizes();
       const auto [smallest, largest] = std::ranges::minmax(sizes);
       set_pieces(split_into(b_, cut_.data, op_.axis, sizes));
@@ -76,7 +76,7 @@ class Cutter {
   List by_sizes(Value* sizes) {
     const std::optional<int64_t> count = b_.facts(sizes).shape->front().constant();
     if (count == 0) return slots_of(b_, {}, cut_.elements.type);
-    if (count && static_cast<size_t>(*count) <= most_pieces_) {
+    if (count && static_cast<uint64_t>(*count) <= most_pieces_) {
       set_pieces(split_into(b_, cut_.data, op_.axis, sizes, static_cast<size_t>(*count)));
     }
     if (const std::optional<int64_t> size = repeated_number(b_, sizes); size > 0) {

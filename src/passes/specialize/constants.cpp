@@ -30,10 +30,10 @@ bool pay_for(FoldBudget& budget, Builder& b, const Node& node) {
   const auto bytes_of = [&](const Value* value) {
     const Facts& facts = b.facts(value);
     const Dim count = b.dims().product(facts.shape.value_or(Shape{}));
-    return static_cast<size_t>(count.constant().value_or(0)) * byte_width(facts.type);
+    return static_cast<uint64_t>(count.constant().value_or(0)) * byte_width(facts.type);
   };
-  size_t results = 0;
-  size_t covered = kFreeBytes;
+  uint64_t results = 0;
+  uint64_t covered = kFreeBytes;
   for (const Value* output : node.outputs) results += bytes_of(output);
   for (const Value* input : node.inputs) covered += b.facts(input).constant ? bytes_of(input) : 0;
   if (results <= covered || node.op == "Constant") return true;
