@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -36,13 +37,14 @@ void find_captures(Node& node, void (*link)(Graph&)) {
   }
 }
 
-/// A depth-first walk with its own stack, since a chain of nodes can be very long.
-void sort_nodes(Graph& graph) {
+/// The roots in order, each after what it needs of the graph. The walk has its own stack, since a
+/// chain of nodes can be very long.
+std::vector<Node*> depth_first(const Graph& graph, const std::vector<Node*>& roots) {
   enum class State { kNew, kWaiting, kPlaced };
   std::unordered_map<const Node*, State> states(graph.nodes.size());
   std::vector<Node*> sorted;
   std::vector<std::pair<Node*, size_t>> stack;
-  for (Node* root : graph.nodes) {
+  for (Node* root : roots) {
     if (states[root] == State::kNew) stack.emplace_back(root, 0);
     while (!stack.empty()) {
       auto& [node, next] = stack.back();
@@ -65,7 +67,30 @@ void sort_nodes(Graph& graph) {
       if (state == State::kNew) stack.emplace_back(value->producer, 0);
     }
   }
-  graph.nodes = std::move(sorted);
+  return sorted;
+}
+
+/// Sorts each run of made nodes by when the graph's outputs first need them.
+void sort_made_nodes(Graph& graph) {
+  std::vector<Node*> roots;
+  for (const Port& output : graph.outputs) {
+    const Value& value = *output.value;
+    if (value.graph == &graph && value.producer) roots.push_back(value.producer);
+  }
+  // What no output needs is one of these, or serves one.
+  for (Node* node : graph.nodes) {
+    if (!node->is_made || node->keep_if_unused) roots.push_back(node);
+  }
+  roots.insert(roots.end(), graph.nodes.begin(), graph.nodes.end());
+  std::unordered_map<const Node*, size_t> ranks(graph.nodes.size());
+  for (const Node* node : depth_first(graph, roots)) ranks.emplace(node, ranks.size());
+
+  const auto last = graph.nodes.end();
+  for (auto start = graph.nodes.begin(), end = start; start != last; start = end) {
+    start = std::ranges::find(start, last, true, &Node::is_made);
+    end = std::ranges::find(start, last, false, &Node::is_made);
+    std::ranges::sort(start, end, {}, [&](const Node* node) { return ranks[node]; });
+  }
 }
 
 void find_readers(Graph& graph) {
@@ -92,12 +117,18 @@ void find_readers(Graph& graph) {
 
 void link_and_order(Graph& graph) {
   for (Node* node : graph.nodes) find_captures(*node, link_and_order);
-  sort_nodes(graph);
+  graph.nodes = depth_first(graph, graph.nodes);
   find_readers(graph);
 }
 
 void relink(Graph& graph) {
   for (Node* node : graph.nodes) find_captures(*node, relink);
+  find_readers(graph);
+}
+
+void settle_order(Graph& graph) {
+  for (Node* node : graph.nodes) find_captures(*node, settle_order);
+  sort_made_nodes(graph);
   find_readers(graph);
 }
 

@@ -57,7 +57,7 @@ bool run_passes(Workspace& workspace) {
     is_changed |= pass_changed;
     if (!pass_changed || model.graph == input) continue;
     prune(model);
-    relink(*model.graph);
+    settle_order(*model.graph);
   }
   return is_changed;
 }
