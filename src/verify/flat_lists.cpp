@@ -29,7 +29,7 @@ Array joined_data(const std::vector<Array>& items, ElementType type) {
 Array table_of_shapes(const std::vector<Array>& items, const StoredType& declared) {
   const bool has_width = declared.shape && declared.shape->size() == 2;
   int64_t width = has_width ? declared.shape->back().value.value_or(0) : 0;
-  for (const Array& item : items) width = std::max(width, std::ssize(item.shape));
+  for (const Array& item : items) width = std::max<int64_t>(width, std::ssize(item.shape));
   Array table{ElementType::kInt64, {std::ssize(items), width}};
   for (const Array& item : items) {
     std::vector<int64_t> row = item.shape;

@@ -274,7 +274,8 @@ Hazard suppresses(const View& v) {
 Shape indexed_extents(const View& v) {
   if (!v.node.op.ends_with("ND")) return {v.extent(0, v.integer("axis"))};
   Shape extents;
-  const int64_t depth = std::min(v.extent(1, -1).constant().value_or(0), std::ssize(v.in(0)));
+  const int64_t depth =
+      std::min<int64_t>(v.extent(1, -1).constant().value_or(0), std::ssize(v.in(0)));
   for (int64_t i = 0; i < depth; ++i) extents.push_back(v.extent(0, v.integer("batch_dims") + i));
   return extents;
 }

@@ -145,7 +145,7 @@ Value* first_shape(Builder& b, const Joined& packed) {
   for (const Extent& extent : *packed.elements.axes) {
     const bool is_fixed = !extent.is_ragged && extent.dim.constant();
     extents.push_back(is_fixed ? list_constant(b, {extent.dim.offset})
-                               : gather(b, shape, std::ssize(extents)));
+                               : gather(b, shape, int64_t{std::ssize(extents)}));
   }
   return concat(b, std::move(extents));
 }
