@@ -46,6 +46,7 @@ struct Target {
   bool num_outputs = true;    ///< A Split without sizes.
   bool scan_outputs = true;   ///< A Loop that collects a value from each trip.
   bool loops = true;
+  bool scans_for_loops = false;  ///< Whether a Scan over the counter can replace a Loop.
   bool branches = true;
   bool zero_trips = true;        ///< Whether a scan output is empty after no trips.
   bool empty_constants = true;   ///< One that goes into a Loop, or comes out of a subgraph.

@@ -7,6 +7,7 @@
 #include "emit/ops.h"
 #include "emit/transaction.h"
 #include "passes/control/control.h"
+#include "passes/control/scan_like.h"
 #include "passes/control/speculation.h"
 
 namespace cleave::control {
@@ -45,10 +46,35 @@ Replacements without_trips(Builder& b, const LoopSource& source, const CertainFa
   return results;
 }
 
+/// The results of a Loop that `meet_limits` will make a Scan. A short one is better unrolled.
+std::optional<Replacements> as_future_scan(Walk& walk, Builder& b, const LoopSource& source) {
+  Memo& memo = walk.state<Memo>();
+  bool& may_be_scan = memo.loop(walk, source.body).may_be_scan;
+  const int64_t trips = b.facts().integer(source.trips).value_or(kEnd);
+  if (!scans_in_place_of_loops(b.workspace()) || !source.trips || !may_be_scan ||
+      memo.speculations > 0 || trips <= std::min(kMostTripsByChoice, walk.options().max_unroll)) {
+    return std::nullopt;
+  }
+  Transaction attempt(b);
+  const auto earlier = std::ssize(b.graph().nodes);
+  Replacements results = as_rolled(walk, b, source);
+  const auto is_unlike_scan = [&](const Node* node) {
+    return node->is("Loop") ? !is_scan_like(b.workspace(), *node) : !b.workspace().is_legal(*node);
+  };
+  may_be_scan = attempt.added().costs == 0 &&
+                std::none_of(b.graph().nodes.begin() + earlier, b.graph().nodes.end(), is_unlike_scan);
+  if (!may_be_scan) return std::nullopt;
+  attempt.commit();
+  return results;
+}
+
 Outcome choose_way(Walk& walk, Builder& b, const LoopSource& source) {
   using Choice = LoopMemo::Choice;
   Choice& choice = walk.state<Memo>().loop(walk, source.body).choice;
   if (!b.target().loops || (!b.target().scan_outputs && collects_values(source))) {
+    if (std::optional<Replacements> results = as_future_scan(walk, b, source)) {
+      return Outcome::replaced(*std::move(results));
+    }
     Result<Replacements> results =
         as_unrolled(walk, b, source, {walk.options().max_unroll, b.workspace().node_limit, true});
     if (results) return Outcome::replaced(*std::move(results));

@@ -18,6 +18,7 @@ struct LoopMemo {
 
   Choice choice = Choice::kOpen;
   bool makes_every_trip = false;     ///< Whether, last time, only the trip count could end it.
+  bool may_be_scan = true;           ///< False once an attempt found it unlike a Scan.
   std::vector<Variation> tensors{};  ///< By carried value, as is the next.
   std::vector<std::any> compounds{};
 };

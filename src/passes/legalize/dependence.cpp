@@ -16,10 +16,10 @@ std::optional<Dependence> evident(Workspace& workspace, const Value* value) {
   if (const auto known = workspace.dependences.find(value); known != workspace.dependences.end()) {
     return known->second;
   }
-  // For a target without loops, unrolling makes a constant of the counter.
+  // Once a Loop is unrolled, as its obstacle asks, the counter is a constant.
   const Graph& graph = *value->graph;
-  if (!workspace.target.loops && graph.owner && graph.owner->is("Loop") && !graph.inputs.empty() &&
-      graph.inputs.front().value == value) {
+  if (workspace.obstacles.contains(graph.owner) && graph.owner->is("Loop") &&
+      !graph.inputs.empty() && graph.inputs.front().value == value) {
     return kShapes;
   }
   const Node* node = value->producer;

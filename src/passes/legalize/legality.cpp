@@ -11,18 +11,6 @@
 namespace cleave::legalize {
 namespace {
 
-// The walk removes what control flow it can, and says why a loop had to stay.
-std::optional<Limit> loop_limit(const Target& target) {
-  if (target.loops && target.scan_outputs) return std::nullopt;
-  const auto collects = [](Workspace&, const Node& node) {
-    return node.outputs.size() + 2 > node.inputs.size();
-  };
-  return Limit{"Loop",
-               target.loops ? +collects : nullptr,
-               {},
-               {"target.loop", "this Loop", "it was not unrolled", "export the model without it"}};
-}
-
 std::optional<Limit> branch_limit(const Target& target) {
   if (target.branches) return std::nullopt;
   return Limit{

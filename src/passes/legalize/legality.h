@@ -47,6 +47,7 @@ std::vector<Port> unreturnable_inputs(const Workspace& workspace);
 
 // Each gives the limit if the target has it.
 std::optional<Limit> static_shapes_limit(const Target& target);
+std::optional<Limit> loop_limit(const Target& target);
 std::optional<Limit> split_limit(const Target& target);
 std::optional<Limit> concat_limit(const Target& target);
 std::optional<Limit> zero_trips_limit(const Target& target);

@@ -95,6 +95,7 @@ constexpr Target kTargets[] = {
      .runtime_sizes = false,
      .scan_outputs = false,
      .loops = false,
+     .scans_for_loops = true,
      .shape_arithmetic = false,
      .branch_shapes = false,
      .branch_ranks = false,
