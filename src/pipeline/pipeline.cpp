@@ -41,10 +41,11 @@ bool walk_once(Workspace& workspace) {
 }
 
 constexpr Pass kPasses[] = {
-    specialize::pin_inputs,        walk_once,
-    control::share_weights,        legalize::meet_limits,
-    legalize::settle_declarations, legalize::add_shields,
-    legalize::separate_namesakes,  legalize::write_static_shapes,
+    specialize::pin_inputs,         walk_once,
+    control::share_weights,         legalize::meet_limits,
+    legalize::copy_returned_inputs, legalize::settle_declarations,
+    legalize::add_shields,          legalize::separate_namesakes,
+    legalize::write_static_shapes,
 };
 
 /// Says whether any pass changed the model.

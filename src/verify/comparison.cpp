@@ -33,6 +33,7 @@ Program program_of(const onnx::Document& document, const VerifyOptions& options)
 
 Program program_of(const Candidate& candidate, const VerifyOptions& options) {
   Program program = program_of(candidate.lead(), options);
+  program.aliases = names_of(candidate.interface().graph->outputs);
   if (!candidate.rest()) return program;
   Program rest = program_of(*candidate.rest(), options);
   program.encode_rest = std::move(rest.encode);

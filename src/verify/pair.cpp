@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "graph/inputs.h"
+#include "passes/legalize/legalize.h"
 
 namespace cleave::verification {
 namespace {
@@ -42,7 +43,8 @@ class PairSession final : public Session {
 
 }  // namespace
 
-Candidate::Candidate(const onnx::Document& lead, const onnx::Document* rest)
+Candidate::Candidate(const onnx::Document& lead, const onnx::Document* rest,
+                     const ir::Graph& original)
     : lead_(lead), rest_(rest) {
   const ir::Graph& front = *lead.model().graph;
   interface_.ir_version = lead.model().ir_version;
@@ -50,6 +52,12 @@ Candidate::Candidate(const onnx::Document& lead, const onnx::Document* rest)
   interface_.graph = &ports;
   ports.inputs = front.inputs;
   ports.outputs = (rest ? rest : &lead)->model().graph->outputs;
+  for (ir::Port& output : ports.outputs) {
+    std::string_view name = output.value->name;
+    if (!name.ends_with(legalize::kReturnedSuffix) || find_port(original.outputs, name)) continue;
+    name.remove_suffix(legalize::kReturnedSuffix.size());
+    if (const ir::Port* input = find_port(front.inputs, name)) output = *input;
+  }
   if (!rest) return;
   std::set<std::string_view> known;
   for (const ir::Port& port : front.inputs) known.insert(port.value->name);

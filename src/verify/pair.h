@@ -14,11 +14,12 @@ namespace cleave::verification {
 class Candidate {
  public:
   /// `rest` may be null. Both must outlive this.
-  Candidate(const onnx::Document& lead, const onnx::Document* rest);
+  Candidate(const onnx::Document& lead, const onnx::Document* rest, const ir::Graph& original);
 
   const onnx::Document& lead() const { return lead_; }
   const onnx::Document* rest() const { return rest_; }
-  /// Only the inputs that a caller gives, and the outputs that it gets.
+  /// Only the inputs that a caller gives, and the outputs that it gets. The copy of an input that
+  /// the original returns itself goes by that input's name.
   const ir::Model& interface() const { return interface_; }
 
  private:

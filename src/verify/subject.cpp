@@ -31,6 +31,12 @@ Result<Values> Subject::run(Values inputs, std::chrono::seconds patience) {
   flatten_optionals(inputs, program_.inputs);
   Result<Values> outputs = session_->run(flatten(std::move(inputs), program_.inputs),
                                          program_.outputs, std::min(patience, program_.patience));
+  for (size_t i = 0; outputs && i < program_.aliases.size(); ++i) {
+    if (auto output = outputs->extract(program_.outputs[i])) {
+      output.key() = program_.aliases[i];
+      outputs->insert(std::move(output));
+    }
+  }
   if (outputs && program_.original) restore_outputs(*outputs, *program_.original);
   // A generator keeps its state for as long as its session lives.
   if (program_.is_random) unload();

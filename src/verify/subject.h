@@ -23,6 +23,7 @@ struct Program {
   /// If set, this model runs second and gives the outputs.
   std::function<std::string()> encode_rest{};
   Handover handover{};
+  std::vector<std::string> aliases{};  ///< If set, the names under which the outputs are given.
 };
 
 /// A program under test, which is loaded when it is first needed.

@@ -77,7 +77,8 @@ Result<Verdict> verify(const ModelSource& first, const ModelSource& second,
     const auto original = verification::open(first);
     const auto lead = verification::open(second);
     const auto rest = options.rest ? verification::open(*options.rest) : nullptr;
-    return verification::verify_documents(*original, {*lead, rest.get()}, options, progress);
+    const verification::Candidate candidate(*lead, rest.get(), *original->model().graph);
+    return verification::verify_documents(*original, candidate, options, progress);
   });
 }
 
@@ -86,8 +87,10 @@ Result<Verdict> verify(const Lowered& lowered, const VerifyOptions& options,
   return catch_refusal<Result<Verdict>>({}, [&] {
     const onnx::Document& document = lowered.document();
     const std::optional<Lowered> rest = lowered.rest();
-    const verification::Candidate candidate(document, rest ? &rest->document() : nullptr);
-    return verification::verify_documents(*document.as_read(), candidate, options, progress);
+    const auto original = document.as_read();
+    const verification::Candidate candidate(document, rest ? &rest->document() : nullptr,
+                                            *original->model().graph);
+    return verification::verify_documents(*original, candidate, options, progress);
   });
 }
 

@@ -85,7 +85,7 @@ EACH_ROW = parse("""main (float[steps, 2] x) => (float["steps + 1", 2] y) <int64
     y = ConcatFromSequence <axis = 0> (all) }""")
 
 
-@pytest.mark.parametrize("target", ["tvm", "tract", "tensorrt", "coreml"])
+@pytest.mark.parametrize("target", ["tvm", "tensorrt", "coreml"])
 def test_loops_are_unrolled_once_their_trips_are_known(target):
     (reason,) = cleave.lower(EACH_ROW, target=target).report.remaining
     assert (reason.code, reason.how) == ("target.loop", "fix their number with --dim steps=N")
@@ -191,7 +191,7 @@ SLICE = """main (float[n] x, {} given) => (float[?] y) <int64[1] zero = {{0}}> {
         ),
         (
             "tract",
-            "main (float[2] x) => (float[2] y, float[2] x) { y = Neg (x) }",
+            'main (float[2] x) => (float[2] "x.out", float[2] x) { "x.out" = Neg (x) }',
             [("target.form", "return the input 'x' as an output")],
         ),
         ("qnn", POOL.format(12), []),

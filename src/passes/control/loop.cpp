@@ -13,8 +13,6 @@
 namespace cleave::control {
 namespace {
 
-// A short loop is unrolled if that spares it padding, packing or a growing tensor.
-constexpr int64_t kMostTripsByChoice = 32;
 constexpr size_t kMostNodesByChoice = 8192;
 
 bool collects_values(const LoopSource& source) {
@@ -61,8 +59,8 @@ std::optional<Replacements> as_future_scan(Walk& walk, Builder& b, const LoopSou
   const auto is_unlike_scan = [&](const Node* node) {
     return node->is("Loop") ? !is_scan_like(b.workspace(), *node) : !b.workspace().is_legal(*node);
   };
-  may_be_scan = attempt.added().costs == 0 &&
-                std::none_of(b.graph().nodes.begin() + earlier, b.graph().nodes.end(), is_unlike_scan);
+  may_be_scan = attempt.added().costs == 0 && std::none_of(b.graph().nodes.begin() + earlier,
+                                                           b.graph().nodes.end(), is_unlike_scan);
   if (!may_be_scan) return std::nullopt;
   attempt.commit();
   return results;

@@ -43,6 +43,9 @@ Outcome rewrite_trips(Walk& walk, Builder& b, const LoopSource& source);
 Replacements as_rolled(Walk& walk, Builder& b, const LoopSource& source,
                        const std::optional<Diagnostic>& obstacle = {});
 
+/// A loop this short is unrolled if that spares it padding, packing, a growing tensor or a Scan.
+constexpr int64_t kMostTripsByChoice = 32;
+
 struct UnrollLimits {
   int64_t trips;
   size_t nodes;

@@ -56,7 +56,8 @@ class ScanUnroller {
       return Diagnostic{.why = "it has no rows, so the shapes of its outputs are unknown",
                         .how = "export the model without it"};
     }
-    const int64_t most = walk_.options().max_unroll;
+    const int64_t most = std::min(walk_.options().max_unroll,
+                                  b_.target().scans_for_loops ? kMostTripsByChoice : kEnd);
     if (trips.constant().value_or(kEnd) > most)
       return too_many_trips(trips.constant().value_or(kEnd), most);
     const std::vector<Value*> results =

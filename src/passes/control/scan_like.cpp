@@ -45,7 +45,8 @@ bool has_plain_outputs(Inference& facts, const Node& loop, const Graph& body) {
   for (size_t i = 0; i < loop.outputs.size(); ++i) {
     const Port& row = body.outputs[i + 1];
     const Facts& known = facts[row.value];
-    if (!loop.outputs[i] || may_be_strings(known.type) || !is_steady(facts, row.value)) return false;
+    if (!loop.outputs[i] || may_be_strings(known.type) || !is_steady(facts, row.value))
+      return false;
     if (i + 2 < loop.inputs.size() && facts[body.inputs[i + 2].value].shape != known.shape) {
       return false;
     }
@@ -66,16 +67,17 @@ bool scans_in_place_of_loops(const Workspace& workspace) {
 bool is_scan_like(Workspace& workspace, const Node& loop) {
   Inference& facts = workspace.facts;
   const Graph* body = loop.subgraph("body");
-  if (!scans_in_place_of_loops(workspace) || !body || workspace.obstacles.contains(&loop) || body->inputs.size() < 2 ||
-      body->outputs.size() != loop.outputs.size() + 1 || facts[body->inputs[0].value].rank() != 0 ||
-      !makes_every_trip(facts, loop, *body) || !uses_counter(*body) ||
-      !has_plain_outputs(facts, loop, *body)) {
+  if (!scans_in_place_of_loops(workspace) || !body || workspace.obstacles.contains(&loop) ||
+      body->inputs.size() < 2 || body->outputs.size() != loop.outputs.size() + 1 ||
+      facts[body->inputs[0].value].rank() != 0 || !makes_every_trip(facts, loop, *body) ||
+      !uses_counter(*body) || !has_plain_outputs(facts, loop, *body)) {
     return false;
   }
   bool fits = true;
   for_each_node(*body, [&](const Node& node) {
     // An inner Loop without an obstacle has passed this test itself.
-    fits = fits && (node.is("Loop") ? !workspace.obstacles.contains(&node) : workspace.is_legal(node)) &&
+    fits = fits &&
+           (node.is("Loop") ? !workspace.obstacles.contains(&node) : workspace.is_legal(node)) &&
            std::ranges::all_of(node.outputs, [&](const Value* output) {
              return !output || is_steady(facts, output);
            });

@@ -53,7 +53,6 @@ void check_opset(Workspace& workspace) {
        fmt::format("export the model at opset {}", nearest)});
 }
 
-/// An Identity would do, but its output would need another name than callers know.
 void check_returned_inputs(Workspace& workspace) {
   for (const Port& port : unreturnable_inputs(workspace)) {
     workspace.journal.add_remaining(

@@ -14,6 +14,9 @@ inline void add_patterns(Patterns& patterns) {
 
 /// A pass: rewrites the nodes that break a limit of the target.
 bool meet_limits(Workspace& workspace);
+/// A pass: for a target that cannot return an input, returns a copy, named with this suffix.
+bool copy_returned_inputs(Workspace& workspace);
+constexpr std::string_view kReturnedSuffix = ".out";
 /// A pass: declares the ports that have no declaration, and corrects the rest if anything changed.
 bool settle_declarations(Workspace& workspace);
 /// A pass: keeps onnxruntime from acting on the shapes that it infers wrongly.

@@ -31,7 +31,8 @@ void make_scan_body(Builder& b, Graph& body) {
 }
 
 std::vector<Value*> scan_over(Builder& b, const Node& loop, Value* counters) {
-  Node scan = b.new_node("Scan", {loop.inputs.begin() + 2, loop.inputs.end()}, {{"num_scan_inputs", 1}});
+  Node scan =
+      b.new_node("Scan", {loop.inputs.begin() + 2, loop.inputs.end()}, {{"num_scan_inputs", 1}});
   scan.inputs.push_back(counters);
   scan.attributes.push_back(loop.find("body"));
   for (const Value* output : loop.outputs) {
@@ -99,6 +100,7 @@ Edited guarded_scan(Builder& b, const Node& loop, Value* counters) {
 Edited as_scan(Builder& b, Node& loop) {
   if (!control::is_scan_like(b.workspace(), loop)) return std::nullopt;
   Value* counters = range(b, loop.input(0));
+  if (Value* constant = b.fold(counters)) counters = constant;
   if (b.dims().is_positive(*b.facts(loop.input(0)).scalar())) return scan_over(b, loop, counters);
   return guarded_scan(b, loop, counters);
 }

@@ -36,6 +36,14 @@ def flatten(values, ports):
     return flat
 
 
+def with_first_names(graph):
+    """The graph's ports, where an input that comes back as NAME.out is NAME again."""
+    ports = onnx.GraphProto(input=graph.input, output=graph.output)
+    for port in ports.output:
+        port.name = port.name.removesuffix(".out")
+    return ports
+
+
 def assert_same(got, want, label="", tolerance=0):
     if isinstance(want, list):
         for index, pair in enumerate(zip(got, want, strict=True)):
@@ -55,7 +63,7 @@ class Loaded:
     """A model in onnxruntime. `error` says why it does not load, if so."""
 
     def __init__(self, model, level=Level.ORT_DISABLE_ALL, tolerance=None):
-        self.graph = model.graph
+        self.graph = with_first_names(model.graph)
         self.tolerance = tolerance_for(model) if tolerance is None else tolerance
         self.error = None
         try:

@@ -1,0 +1,95 @@
+"""Rewrites that single engines need. tests/compat runs the same models on those engines."""
+
+import numpy as np
+import pytest
+
+import cleave
+from lower.harness import assert_runs, floats, lower_fully, nodes_of, ops_of, parse
+from lower.programs.kernels import session
+
+RECURRENCE = """main (float[2, steps, 3] x, float[2, 3] start)
+    => (float[2, 3] last, float[2, ?, 3] all) <int64 one = {1}, bool yes = {1}> {
+    shape = Shape (x) trips = Gather (shape, one)
+    rows = SplitToSequence <axis = 1, keepdims = 0> (x) begun = SequenceConstruct (start)
+    last, list = Loop (trips, yes, start, begun) <body = trip (int64 i, bool go, state, before)
+        => (bool on, next, after) {
+        on = Identity (go) row = SequenceAt (rows, i) half = Neg (state) next = Add (half, row)
+        after = SequenceInsert (before, next) }>
+    all = ConcatFromSequence <axis = 1, new_axis = 1> (list) }"""
+
+LOOP = """main (float[n, 3] x, float[3] start) => (float[?] last) <int64 zero = {{0}},
+    int64[1] front = {{0}}, bool yes = {{1}}, float bound = {{9}}> {{
+    shape = Shape (x) trips = Gather (shape, zero)
+    last = Loop (trips, yes, start) <body = trip (int64 i, bool go, float[?] state)
+        => (bool on, float[?] next) {{
+        row = Gather (x, i) {} }}> }}"""
+
+
+def run_of(model, **inputs):
+    """With the results that onnxruntime gets from the original."""
+    names = [port.name for port in model.graph.output]
+    return inputs, dict(zip(names, session(model).run(None, inputs), strict=True))
+
+
+def recurrence_runs(model, *lengths):
+    return [run_of(model, x=floats(2, n, 3), start=floats(2, 3)) for n in lengths]
+
+
+def test_a_loop_over_an_axis_becomes_a_scan_for_any_length():
+    model = parse(RECURRENCE)
+    lowered = lower_fully(model, target="tract").model
+    assert "Scan" in ops_of(lowered) and "Loop" not in ops_of(lowered)
+    assert_runs(lowered, recurrence_runs(model, 0, 1, 5))
+
+
+@pytest.mark.parametrize(("steps", "is_scan"), [(4, False), (200, True)])
+def test_only_a_long_loop_of_known_trips_becomes_a_scan(steps, is_scan):
+    model = parse(RECURRENCE)
+    lowered = lower_fully(model, target="tract", dim={"steps": steps}).model
+    assert ("Scan" in ops_of(lowered)) == is_scan
+    assert {"If", "Loop"}.isdisjoint(ops_of(lowered)) and len(list(nodes_of(lowered))) < 40
+    assert_runs(lowered, recurrence_runs(model, steps))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "on = Identity (go) next = Concat <axis = 0> (state, row)",
+        "next = Add (state, row) top = ReduceMax <keepdims = 0> (next) on = Less (top, bound)",
+        "on = Identity (go) next = Add (state, start)",
+        """on = Identity (go) end = Unsqueeze (i, front) part = Slice (x, front, end)
+           sum = ReduceSum <keepdims = 0> (part, front) next = Add (state, sum)""",
+    ],
+    ids=["grows", "may end early", "ignores its counter", "has shapes that follow its counter"],
+)
+def test_a_loop_that_is_no_scan_is_reported_and_can_be_unrolled(body):
+    model = parse(LOOP.format(body))
+    assert [r.code for r in cleave.lower(model, target="tract").report.remaining] == ["target.loop"]
+    lowered = lower_fully(model, target="tract", dim={"n": 40}).model
+    assert "Scan" not in ops_of(lowered)
+    assert_runs(lowered, [run_of(model, x=floats(40, 3), start=floats(3))])
+
+
+RETURNED_INPUT = "main (float[2] x) => (float[2] x, float[2] y) { y = Neg (x) }"
+
+
+def test_an_input_that_is_returned_gets_a_name_of_its_own():
+    model = parse(RETURNED_INPUT)
+    lowered = lower_fully(model, target="tract")
+    assert [note.what for note in lowered.report.notes] == ["the output 'x' is now called 'x.out'"]
+    x = np.float32([1, 2])
+    assert_runs(lowered.model, [({"x": x}, {"x.out": x, "y": -x})])
+    assert [port.name for port in lowered.model.graph.output] == ["x.out", "y"]
+    assert cleave.verify(model, lowered.model).same
+
+
+def test_verification_compares_the_copy_of_a_returned_input():
+    wrong = 'main (float[2] x) => (float[2] "x.out", float[2] y) { "x.out" = Abs (x) y = Neg (x) }'
+    assert not cleave.verify(parse(RETURNED_INPUT), parse(wrong)).same
+
+
+@pytest.mark.parametrize("length", [{}, {"items": 2}])
+def test_a_flattened_list_that_is_returned_is_verified(length):
+    model = parse("main (seq(float[2]) items) => (seq(float[2]) items) { }")
+    lowered = cleave.lower(model, target="tract", flatten_io=True, length=length)
+    assert lowered.report.complete and cleave.verify(model, lowered.model).same
