@@ -19,6 +19,9 @@ INPUTS: dict[str, NDArray[Any]] = {
     "x": wave(4, 6),
     "image": wave(1, 4, 6, 6),
     "signal": wave(1, 4, 6),
+    "row": wave(1, 1, 4),
+    "windows": wave(4, 2, 2, 6),
+    "tiny": wave(1, 4, 2, 2),
     "grid": wave(1, 3, 3, 2),
     "kernel": wave(4, 4, 3, 3),
     "level": np.array(0.5, np.float32),
@@ -61,6 +64,27 @@ CONSTANTS: dict[str, NDArray[Any]] = {
     "matrix": wave(6, 6),
     "gain": wave(6),
     "patch": wave(2, 6),
+    "taps": wave(4, 4, 3),
+    "four": wave(4),
+    "picture": wave(1, 4, 6, 6),
+    "ladder": np.array([0.5], np.float32),
+    "uneven": np.array([4, 2]),
+    "smaller": np.array([1, 4, 3, 3]),
+    "stacked": np.array([2, 8, 6]),
+    "taller": np.array([1, 8, 12, 6]),
+    "apart": np.array([2, 2, 2, 12]),
+    "joined": np.array([1, 4, 4, 6]),
+    "square": np.array([3, 3]),
+    "oblong": np.array([3, 4]),
+    "deep": np.array(-4, np.float32),
+    "quarter": np.array(0.25, np.float32),
+    "score": np.array(0.018, np.float32),
+    "thousandth": np.array(0.001, np.float32),
+    "codes": np.arange(36, dtype=np.int8).reshape(6, 6) % 5,
+    "offsets": np.arange(6, dtype=np.int32) * 999,
+    "fine": np.array(1 / 64**2, np.float32),
+    "even": np.array(0, np.int8),
+    "corners": np.array([[[0, 0, 1, 1], [0, 0, 1, 3], [3, 3, 4, 4], [5, 5, 6, 6]]], np.float32),
     "regions": np.array([[0, 1, 1, 4, 4]], np.float32),
     "inward": wave(2, 12, 6),
     "onward": wave(2, 12, 3),
@@ -222,6 +246,13 @@ BY_ATTRIBUTE = {
     "Mod:fmod=1": "y = Mod <fmod = 1> (x, small)",
     "ScatterElements:reduction=add": 'y = ScatterElements <reduction = "add"> (x, j, small)',
     "ScatterND:reduction=add": 'y = ScatterND <reduction = "add"> (x, rows, patch)',
+    "Resize:antialias=1": 'y = Resize <mode = "linear", antialias = 1> (image, "", "", smaller)',
+    "Resize:axes=": 'y = Resize <mode = "linear", axes = [2, 3]> (image, "", "", square)',
+    **{
+        f"Resize:keep_aspect_ratio_policy={policy}": 'y = Resize <mode = "linear", axes = [2, 3], '
+        f'keep_aspect_ratio_policy = "{policy}"> (image, "", "", oblong)'
+        for policy in ["not_larger", "not_smaller"]
+    },
     "TopK:largest=0": "y, t = TopK <largest = 0> (x, three)",
 }
 
@@ -241,8 +272,59 @@ BY_OPSET |= {
     "Softmax:before13": "y = Softmax <axis = 2> (signal)",
 }
 
-GAPS = BY_TYPE | BY_OPERAND | BY_ATTRIBUTE | BY_RANK | BY_OPSET
-GAPS |= {"Erf:alone": "y = Erf(x)", "input:output": "y = Neg(x)"}
+WINDOWS = "<kernel_shape = [3, 3], pads = [1, 1, 1, 1]>"
+STRIDED = "<kernel_shape = [3, 3], pads = [1, 1, 1, 1], strides = [2, 2]>"
+BY_SHAPE = {
+    "Expand:open1": f"s = Slice(extents, zero, n) t = Expand(x, s) {READ}",
+    "Conv:constant": f"t = Conv {WINDOWS} (picture, weights) y = Add(image, t)",
+    **{
+        f"{op}:constant": f"t = {op} {WINDOWS} (picture) y = Add(image, t)"
+        for op in ["MaxPool", "AveragePool"]
+    },
+    "Resize:axis0": 'y = Resize <mode = "linear"> (signal, "", "", stacked)',
+    "Resize:axis1": 'y = Resize <mode = "linear"> (image, "", "", taller)',
+    "NonMaxSuppression:open0": "t = Slice(corners, zero, n, one) s = Slice(row, zero, n, back) "
+    "r = NonMaxSuppression(t, s, three, ladder) u = Concat <axis = 0> (r, r) y = Add(u, u)",
+    "output:float64": "t = Cast <to = 11> (x) y = Mul(t, t)",
+}
+
+# Faults of an optimiser or a kernel, which src/passes/legalize/*_faults.cpp get around.
+FAULTS = {
+    "Add:windows": "s = MatMul(windows, matrix) t = Add(gain, s) u = Reshape(t, apart) "
+    "v = Transpose <perm = [0, 2, 1, 3]> (u) y = Reshape(v, joined)",
+    "AveragePool:spare-pads": f"y = AveragePool {STRIDED} (tiny)",
+    "Conv:spare-pads": f"y = Conv {STRIDED} (tiny, weights)",
+    "Cast:int64-output": "t = Less(x, half) y = Cast <to = 7> (t)",
+    "Gather:int64-output": "t = Add(i, j) y = Gather(t, twice)",
+    "Concat:scaled-piece": "a, b = Split <axis = 1> (x, uneven) t = Mul(b, half) "
+    "y = Concat <axis = 1> (t, a)",
+    "Erf:reordered": "s = Div(x, root) t = Erf(s) u = Add(t, whole) v = Mul(half, u) y = Mul(x, v)",
+    "Gemm:quantized-bias": "a = QuantizeLinear(x, step, even) b = DequantizeLinear(a, step, even) "
+    "w = DequantizeLinear(codes, step, even) c = DequantizeLinear(offsets, fine) t = Gemm(b, w, c) "
+    "u = QuantizeLinear(t, step, even) y = DequantizeLinear(u, step, even)",
+    "If:open-inside": "c = Less(n, zero) t = If (c) <then_branch = a () => (float[1, 6] u) "
+    "{ u = Slice(x, zero, one) }, else_branch = b () => (float[1, 6] v) "
+    "{ r = Slice(x, zero, n) v = ReduceMax(r, zero) }> y = Neg(t)",
+    "InstanceNormalization:after-conv": "t = Conv <kernel_shape = [3]> (signal, taps) "
+    "y = InstanceNormalization(t, four, four)",
+    "Pow:scalar-base": "t = Pow(root, ladder) y = Add(x, t)",
+    "ReduceMax:no-axes": "s = Gemm <transB = 1> (x, matrix, gain) t = Tanh(s) u = Abs(t) "
+    "v = ReduceMax <keepdims = 0> (u) y = Add(x, v)",
+    "output:constant": "y = Neg(x) z = Neg(gain)",
+    "output:repeated": "y = Neg(x) z = Identity(y)",
+}
+BUILT_ON = {"If:open-inside": "Slice:input2"}
+"""A form says nothing about an engine that lacks another form in its model."""
+OUTPUTS = {"input:output": "y, x", "output:constant": "y, z", "output:repeated": "y, z"}
+"""Of the forms that have more than `y`."""
+
+GAPS = BY_TYPE | BY_OPERAND | BY_ATTRIBUTE | BY_RANK | BY_OPSET | BY_SHAPE | FAULTS
+GAPS |= {
+    "Sigmoid:small": "r = Mul(x, quarter) s = Add(r, deep) t = Sigmoid(s) u = Sub(t, score) "
+    "y = Div(u, thousandth)",
+    "Erf:alone": "y = Erf(x)",
+    "input:output": "y = Neg(x)",
+}
 
 
 def bodies_for_type(element: int) -> list[str]:

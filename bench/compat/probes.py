@@ -6,7 +6,10 @@ from pathlib import Path
 import numpy as np
 import onnx
 
+import cleave
 from bench.compat.engines import Arrays, failure_of
+from bench.compat.forms import FAULTS
+from bench.compat.samples import gap_sample
 
 X = np.arange(128, dtype=np.float32).reshape(2, 64)
 COUNTS = [7, 8, 62]
@@ -29,6 +32,21 @@ class Probe:
             probe ({", ".join(inputs)}) => ({", ".join(outputs)}) {{ {self.body} }}"""
         onnx.save(onnx.parser.parse_model(text), folder / "probe.onnx")
         return failure_of(engine, folder / "probe.onnx", [feed[: len(inputs)]], [self.expected])
+
+
+@dataclass(frozen=True)
+class Detour:
+    """A form that some engine gets wrong, after Cleave has lowered it for this one."""
+
+    form: str
+
+    def failure(self, engine: str, folder: Path) -> str:
+        sample = gap_sample(self.form)
+        lowered = cleave.lower(onnx.load_from_string(sample.model), target=engine)
+        for reason in lowered.report.remaining:
+            return f"cleave reports: {reason.what}"
+        onnx.save(lowered.model, folder / "probe.onnx")
+        return failure_of(engine, folder / "probe.onnx", [sample.feed], [sample.expected])
 
 
 def ys(count: int) -> str:
@@ -80,7 +98,7 @@ def branches(other: str, expected: Arrays) -> Probe:
     )
 
 
-PROBES = {
+PROBES: dict[str, Probe | Detour] = {
     **{f"Split into {n}": split_into([1] * (n - 1) + [65 - n]) for n in COUNTS},
     **{f"Concat of {n}": concat_of(n) for n in COUNTS},
     "empty pieces": split_into([24, 0, 40]),
@@ -120,4 +138,5 @@ PROBES = {
         [X[:0], -X],
     ),
     **{f"rank {rank}": of_rank(rank) for rank in (5, 6, 7)},
+    **{f"{form}, lowered": Detour(form) for form in FAULTS},
 }

@@ -101,8 +101,7 @@ def from_text(
 
 def gap_sample(word: str) -> Sample:
     opset = 12 if word.endswith(":before13") else 18
-    outputs = "y, x" if word == "input:output" else "y"
-    (sample,) = from_text(forms.GAPS[word], [opset], outputs=outputs)
+    (sample,) = from_text(forms.GAPS[word], [opset], outputs=forms.OUTPUTS.get(word, "y"))
     return sample
 
 

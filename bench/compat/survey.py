@@ -14,6 +14,7 @@ from pathlib import Path
 import onnx
 
 from bench.compat.engines import ENGINES, Arrays, Isolated, failure_of
+from bench.compat.forms import BUILT_ON
 
 REPERTOIRES = Path(__file__).parents[2] / "src/passes/legalize/repertoires"
 BATCH = 12
@@ -44,6 +45,10 @@ def key_of(word: str, sample: Sample) -> str:
 
 def is_plain(sample: Sample) -> bool:
     return [o.version for o in onnx.load_from_string(sample.model).opset_import] == [18]
+
+
+def operators_of(sample: Sample) -> set[str]:
+    return {node.op_type for node in onnx.load_from_string(sample.model).graph.node}
 
 
 def side_by_side(samples: list[Sample]) -> Sample:
@@ -132,8 +137,9 @@ def repertoire(examiner: Examiner, samples: dict[str, dict[str, list[Sample]]]) 
     gaps = [
         word
         for word, group in samples["gaps"].items()
-        if word.partition(":")[0] in ["input", *operators] and not examiner.has(word, group)
+        if operators_of(group[0]) <= {*operators, "If"} and not examiner.has(word, group)
     ]
+    gaps = [word for word in gaps if BUILT_ON.get(word) not in gaps]
     return (
         f"// Written by `make survey`, from runs of {examiner.release}.\n"
         f".lowest_opset = {first_opset(samples['opsets'])},\n"

@@ -9,7 +9,9 @@ from bench.compat.probes import PROBES
 from bench.compat.samples import gap_sample
 
 import cleave
-from lower.harness import floats, interpret, parse
+from lower.harness import floats, interpret, lower_fully, ops_of, parse
+from lower.programs.kernels import Level, session
+from lower.programs.running import assert_same
 
 ENGINES = ["webgpu", "tvm", "openvino", "tract"]
 
@@ -114,3 +116,57 @@ def test_a_form_passes_for_tract_just_if_tract_runs_it(tmp_path, form):
     onnx.save(lowered.model, tmp_path / "model.onnx")
     failure = failure_of("tract", tmp_path / "model.onnx", [sample.feed], [sample.expected])
     assert lowered.report.complete == (not failure), failure
+
+
+@pytest.mark.parametrize(
+    ("target", "form", "ops"),
+    [
+        ("opencv", "Erf:reordered", "Div Erf Identity Add Mul Mul"),
+        (
+            "opencv",
+            "Gemm:quantized-bias",
+            "QuantizeLinear" + " DequantizeLinear" * 3 + " Gemm Identity"
+            " QuantizeLinear DequantizeLinear",
+        ),
+        (
+            "opencv",
+            "InstanceNormalization:after-conv",
+            "Conv Unsqueeze InstanceNormalization Squeeze",
+        ),
+        ("qnn", "AveragePool:spare-pads", "AveragePool"),
+        ("qnn", "Cast:int64-output", "Less Cast Reshape"),
+        ("qnn", "Gather:int64-output", "Add Gather Reshape"),
+        ("iree", "Conv:spare-pads", "Conv"),
+        ("iree", "If:open-inside", "Less If Slice Slice ReduceMax Reshape Neg"),
+        ("rknn", "Add:windows", "MatMul Add Max Reshape Transpose Reshape"),
+        ("rknn", "Concat:scaled-piece", "Split Mul Max Concat"),
+        ("rknn", "ReduceMax:no-axes", "Gemm Tanh Abs ReduceMax Add"),
+        ("rknn", "output:repeated", "Neg Max"),
+    ],
+)
+def test_a_detour_gives_the_same_bits(target, form, ops):
+    sample = gap_sample(form)
+    model = onnx.load_from_string(sample.model)
+    lowered = lower_fully(model, target=target).model
+    assert sorted(ops_of(lowered)) == sorted(ops.split())
+    assert lowered.graph.node != model.graph.node
+    feed = dict(zip((port.name for port in model.graph.input), sample.feed, strict=True))
+    got, want = (session(one, Level.ORT_DISABLE_ALL).run(None, feed) for one in (lowered, model))
+    assert_same(got, want)
+
+
+@pytest.mark.parametrize(
+    ("target", "form", "what"),
+    [
+        ("opencv", "Conv:constant", "run Conv on a constant"),
+        ("opencv", "Resize:axes=", "run Resize with axes"),
+        ("mnn", "Resize:axis1", "run Resize along axis 1"),
+        ("iree", "Expand:open1", "run Expand with an input 1 whose shape is not a constant"),
+        ("qnn", "output:float64", "run Mul with an output of the model that is float64"),
+        ("rknn", "output:constant", "return the output 'z'"),
+    ],
+)
+def test_a_form_without_a_detour_is_reported(target, form, what):
+    model = onnx.load_from_string(gap_sample(form).model)
+    (reason,) = cleave.lower(model, target=target).report.remaining
+    assert (reason.code, reason.what) == ("target.form", f"{target} cannot {what}")

@@ -303,3 +303,22 @@ def faults_of_pair(seed):
 @pytest.mark.parametrize("seed", range(300))
 def test_random_program(seed):
     assert list(faults_of_pair(seed)) == []
+
+
+@pytest.mark.parametrize(("target", "ops"), [("qnn", ["Neg"]), ("rknn", ["Neg", "Sigmoid"])])
+def test_scores_that_the_rest_ranks_do_not_come_from_a_coarse_sigmoid(target, ops):
+    model = parse("""main (float[6] x, int64[1] k) => (float[n] best, int64[n] at) {
+        logits = Neg (x) scores = Sigmoid (logits) best, at = TopK (scores, k) }""")
+    lowered = cut(model, {"x": X.ravel(), "k": np.array([2])}, target=target)
+    assert ops_of(lowered.model) == ops
+
+
+def test_a_scalar_does_not_cross_from_an_engine_that_returns_a_list():
+    lowered = cut(parse(DETECTOR), target="rknn")
+    assert [shape_of(port) for port in lowered.model.graph.output] == [[2, 3], [2, 3]]
+
+
+def test_the_rest_gives_the_outputs_that_the_engine_would_drop():
+    model = parse("""main (float[2, 3] x) => (float[2, 3] y, float[2] fixed, float[2, 3] y)
+        <float[2] w = {1, 2}> { y = Neg (x) fixed = Abs (w) }""")
+    assert names(cut(model, target="rknn").model.graph.output) == ["y"]

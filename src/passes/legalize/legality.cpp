@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "passes/legalize/dependence.h"
+#include "passes/legalize/faults.h"
 #include "passes/legalize/legalize.h"
 #include "passes/sequences/kept.h"
 
@@ -33,6 +34,7 @@ constexpr std::optional<Limit> (*kLimits[])(const Target&) = {
     type_limit,             //
     data_shapes_limit,      //
     gap_limit,              //
+    transpose_limit,        //
     rank_limit,             //
     dynamic_split_limit,    //
     branch_shapes_limit,    //
@@ -85,6 +87,7 @@ Legality::Legality(const Target& target) {
   for (const auto limit_of : kLimits) {
     if (std::optional<Limit> limit = limit_of(target)) limits_.push_back(*std::move(limit));
   }
+  std::ranges::move(fault_limits(target), std::back_inserter(limits_));
 }
 
 const Limit* Legality::broken_limit(Workspace& workspace, const Node& node) const {
@@ -142,6 +145,9 @@ bool check_legality(Workspace& workspace) {
   const Legality legality(workspace.target);
   check_opset(workspace);
   check_returned_inputs(workspace);
+  for (Diagnostic& loss : lost_outputs(workspace)) {
+    workspace.journal.add_remaining(nullptr, std::move(loss));
+  }
   for_each_node(*workspace.model.graph, [&](const Node& node) {
     // The report already says why such a node's list stays, or where its trouble starts.
     const Limit* limit = legality.broken_limit(workspace, node);

@@ -42,6 +42,9 @@ class Legality {
   std::vector<Limit> limits_;
 };
 
+/// A complaint for each output of the model that the target would leave out of its results.
+std::vector<Diagnostic> lost_outputs(Workspace& workspace);
+
 /// The model's inputs that are outputs too, if the target cannot have that.
 std::vector<Port> unreturnable_inputs(const Workspace& workspace);
 
@@ -55,6 +58,7 @@ std::optional<Limit> empty_constants_limit(const Target& target);
 std::optional<Limit> operator_limit(const Target& target);
 std::optional<Limit> type_limit(const Target& target);
 std::optional<Limit> gap_limit(const Target& target);
+std::optional<Limit> transpose_limit(const Target& target);
 std::optional<Limit> rank_limit(const Target& target);
 std::optional<Limit> empty_tensors_limit(const Target& target);
 std::optional<Limit> dynamic_split_limit(const Target& target);

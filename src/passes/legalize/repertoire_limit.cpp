@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "passes/legalize/dependence.h"
+#include "passes/legalize/faults.h"
 #include "passes/legalize/legality.h"
 
 namespace cleave::legalize {
@@ -28,19 +29,6 @@ std::optional<ElementType> lacking_type(Workspace& workspace, const Node& node) 
   return std::nullopt;
 }
 
-/// Whether the node is the Erf of x * (1 + Erf(x / sqrt(2))), which some engines only have as one.
-bool is_inside_gelu(const Node& erf) {
-  const auto only_reader = [](const Node* node) -> const Node* {
-    const Value* value = node && node->outputs.size() == 1 ? node->outputs[0] : nullptr;
-    return value && !value->is_output && value->readers.size() == 1 ? value->readers[0] : nullptr;
-  };
-  const Node* scale = erf.input(0) ? erf.input(0)->producer : nullptr;
-  const Node* sum = only_reader(&erf);
-  const Node* product = only_reader(sum);
-  return scale && (scale->is("Div") || scale->is("Mul")) && product && sum->is("Add") &&
-         product->is("Mul");
-}
-
 /// Whether each last window of a pool ends at the edge, so that `ceil_mode` changes nothing.
 bool has_whole_windows(Workspace& workspace, const Node& pool) {
   const auto entry = [&](std::string_view name, size_t index, int64_t otherwise) {
@@ -59,6 +47,14 @@ bool has_whole_windows(Workspace& workspace, const Node& pool) {
   return !shape.empty();
 }
 
+bool changes_extent(Workspace& workspace, const Node& node, size_t axis) {
+  const Shape before = workspace.facts[node.input(0)].shape.value_or(Shape{});
+  const Shape after =
+      node.outputs.empty() ? Shape{} : workspace.facts[node.outputs[0]].shape.value_or(Shape{});
+  return axis < std::min(before.size(), after.size()) &&
+         workspace.facts.dims().equal(before[axis], after[axis]) == false;
+}
+
 /// The words that follow the operator's name in a complaint, if the node falls into a gap.
 std::optional<std::string> lacking_form(Workspace& workspace, const Node& node) {
   const Repertoire& repertoire = workspace.target.repertoire;
@@ -69,6 +65,13 @@ std::optional<std::string> lacking_form(Workspace& workspace, const Node& node) 
   if (std::ranges::any_of(node.inputs, is_scalar_input) && repertoire.has_gap("input:rank0")) {
     return "on an input of the model that is a scalar";
   }
+  for (const Value* output : node.outputs) {
+    if (!output || !output->is_output || output->graph != workspace.model.graph) continue;
+    const std::string_view type = name_of(workspace.facts[output].type);
+    if (repertoire.has_gap(fmt::format("output:{}", type))) {
+      return fmt::format("with an output of the model that is {}", type);
+    }
+  }
   const std::string prefix = node.qualified_op() + ":";
   if (repertoire.gaps.find(prefix) == std::string_view::npos) return std::nullopt;
   const auto lacks = [&](std::string_view form) {
@@ -78,7 +81,15 @@ std::optional<std::string> lacking_form(Workspace& workspace, const Node& node) 
   if (lacks(type)) return fmt::format("on {}", type);
   const std::optional<size_t> rank = workspace.facts[node.input(0)].rank();
   if (rank && lacks(fmt::format("rank{}", *rank))) return fmt::format("on rank {}", *rank);
-  if (lacks("alone") && !is_inside_gelu(node)) return "outside a GELU";
+  if (lacks("alone") && !gelu_product(node)) return "outside a GELU";
+  if (lacks("constant") && dependence_of(workspace, node.input(0)) == Dependence::kConstants) {
+    return "on a constant";
+  }
+  for (const size_t axis : {0U, 1U}) {
+    if (lacks(fmt::format("axis{}", axis)) && changes_extent(workspace, node, axis)) {
+      return fmt::format("along axis {}", axis);
+    }
+  }
   for (int64_t opset = 1; opset <= kNewestOpset; ++opset) {
     const bool is_reached = opset <= workspace.opset;
     if (lacks(fmt::format("{}{}", is_reached ? "opset" : "before", opset))) {
@@ -90,6 +101,7 @@ std::optional<std::string> lacking_form(Workspace& workspace, const Node& node) 
     const std::string setting = attribute->kind == Attribute::Kind::kInt
                                     ? fmt::format("{}={}", attribute->name, attribute->integer)
                                     : fmt::format("{}={}", attribute->name, attribute->text);
+    if (lacks(attribute->name + "=")) return "with " + attribute->name;
     if (lacks(setting) && !(attribute->name == "ceil_mode" && has_whole_windows(workspace, node))) {
       return "with " + setting;
     }
@@ -98,6 +110,10 @@ std::optional<std::string> lacking_form(Workspace& workspace, const Node& node) 
     if (lacks(fmt::format("input{}", i)) &&
         dependence_of(workspace, node.inputs[i]) == Dependence::kData) {
       return fmt::format("with an input {} that is computed from data", i);
+    }
+    if (lacks(fmt::format("open{}", i)) && node.inputs[i] &&
+        !is_static(workspace.facts[node.inputs[i]].shape)) {
+      return fmt::format("with an input {} whose shape is not a constant", i);
     }
   }
   return std::nullopt;

@@ -147,7 +147,8 @@ Partition partition(Workspace& workspace) {
   Partition result{.rest = empty_rest(model)};
   const bool fits = std::ranges::all_of(
       model.graph->nodes, [&](const Node* node) { return runs_on_target(workspace, *node); });
-  if (!fits || !legalize::unreturnable_inputs(workspace).empty()) {
+  if (!fits || !legalize::unreturnable_inputs(workspace).empty() ||
+      !legalize::lost_outputs(workspace).empty()) {
     const Catalog catalog(model, sequences::is_sequence_op);
     Sides sides = choose_sides(workspace, catalog);
     result.outcome =

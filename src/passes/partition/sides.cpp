@@ -6,10 +6,16 @@
 #include <utility>
 
 #include "passes/legalize/dependence.h"
+#include "passes/legalize/faults.h"
 #include "passes/sequences/kept.h"
 
 namespace cleave::partition {
 namespace {
+
+/// Each element of their first output is one of their first input.
+constexpr std::string_view kSelections[] = {
+    "Compress", "Flatten", "Gather", "GatherElements", "GatherND", "Identity",  "ReduceMax",
+    "Reshape",  "Slice",   "Split",  "Squeeze",        "TopK",     "Transpose", "Unsqueeze"};
 
 class Chooser {
  public:
@@ -19,6 +25,7 @@ class Chooser {
   Sides choose() {
     // Some limits hold only for outputs, and the engine's are not known yet.
     for (const Port& port : graph_.outputs) port.value->is_output = false;
+    if (workspace_.target.repertoire.has_gap("Sigmoid:small")) bar_ranked_scores();
     Sides sides;
     do {
       bar_illegal_nodes();
@@ -40,6 +47,23 @@ class Chooser {
           std::ranges::any_of(node->captures, is_barred) || !runs_on_target(workspace_, *node)) {
         barred_.insert(node);
       }
+    }
+  }
+
+  /// Scores from a coarse Sigmoid would come out of the rest in another order. Its input is finer.
+  void bar_ranked_scores() {
+    bar_illegal_nodes();
+    std::unordered_set<const Value*> scores;
+    for (size_t i = graph_.nodes.size(); i-- > 0;) {
+      const Node* node = graph_.nodes[i];
+      const bool is_ranked = std::ranges::any_of(
+          node->outputs, [&](const Value* output) { return output && scores.contains(output); });
+      if (barred_.contains(node) && node->is("TopK")) scores.insert(node->input(0));
+      if (barred_.contains(node) && node->is("NonMaxSuppression")) scores.insert(node->input(1));
+      if (!is_ranked || !node->is_standard()) continue;
+      if (node->is("Sigmoid")) barred_.insert(node);
+      if (node->is("Concat")) scores.insert(node->inputs.begin(), node->inputs.end());
+      if (std::ranges::count(kSelections, node->op) > 0) scores.insert(node->input(0));
     }
   }
 
@@ -84,9 +108,9 @@ class Chooser {
   bool is_random(const Node& node) const { return catalog_.summary(node).has_randomness; }
 
   /// Constants do not cross. Nor does a dequantized tensor: the quantized one is smaller, and a
-  /// runtime fuses DequantizeLinear with its readers. An Identity is no work for an engine.
+  /// runtime fuses DequantizeLinear with its readers. A copy is no work for an engine.
   bool is_better_repeated(const Node& node) const {
-    if (node.is("Identity") || node.op == "DequantizeLinear") return true;
+    if (legalize::is_copy(workspace_, node) || node.op == "DequantizeLinear") return true;
     // To repeat one of these, the whole tensor would have to cross.
     if (node.is("Shape") || node.is("Size")) return false;
     return !is_random(node) && legalize::dependence_of(workspace_, node) == Dependence::kConstants;
@@ -98,6 +122,10 @@ class Chooser {
       const StoredType* type = value->stored ? &value->stored->type : nullptr;
       const ElementType element = workspace_.facts[value].type;
       if (element == ElementType::kInt64 && !workspace_.target.int64_handover) return false;
+      // An engine that takes no scalar gives one as a list.
+      if (workspace_.facts[value].rank() == 0 &&
+          workspace_.target.repertoire.has_gap("input:rank0"))
+        return false;
       return element != ElementType::kUndefined &&
              !(type && (type->is_sequence || type->is_optional));
     };

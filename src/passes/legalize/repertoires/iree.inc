@@ -24,5 +24,8 @@
     "float32 uint8 int8 int16 int32 int64 bool float16 float64 bfloat16 float8_e4m3fn "
     "float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz",
 .gaps =
-    "GridSample:padding_mode=border Slice:before13 Softmax:before13 Split:before13 "
-    "Unsqueeze:before13",
+    "AveragePool:spare-pads Conv:spare-pads Expand:open1 GridSample:padding_mode=border "
+    "If:open-inside NonMaxSuppression:open0 Pow:scalar-base Resize:antialias=1 Resize:axes= "
+    "Resize:axis0 Resize:axis1 Resize:keep_aspect_ratio_policy=not_larger "
+    "Resize:keep_aspect_ratio_policy=not_smaller Slice:before13 Softmax:before13 Split:before13 "
+    "Unsqueeze:before13 output:float64",

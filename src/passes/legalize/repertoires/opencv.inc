@@ -24,4 +24,6 @@
     "float32 uint8 int8 uint16 int16 int32 int64 bool float16 float64 bfloat16 float8_e4m3fn "
     "float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz uint4 int4",
 .gaps =
-    "Equal:bool",
+    "Conv:constant Equal:bool Erf:reordered Gemm:quantized-bias InstanceNormalization:after-conv "
+    "MaxPool:constant Resize:axes= Resize:axis0 Resize:axis1 "
+    "Resize:keep_aspect_ratio_policy=not_larger Resize:keep_aspect_ratio_policy=not_smaller",

@@ -21,7 +21,9 @@
     "float32 uint8 int8 uint16 int16 int32 int64 bool float16 float64 uint32 uint4 int4 uint2 "
     "int2",
 .gaps =
-    "AveragePool:ceil_mode=1 Clip:input1 ConstantOfShape:input0 Einsum:rank1 Equal:bool Erf:alone "
-    "Expand:float64 Expand:input1 Mod:fmod=1 Neg:int64 Pad:input1 Pad:int64 Pad:mode=edge "
-    "Range:input1 Reshape:input1 Resize:input2 ScatterElements:reduction=add Slice:input1 "
-    "Slice:input2 Tile:input1 TopK:input1",
+    "AveragePool:ceil_mode=1 AveragePool:spare-pads Cast:int64-output Clip:input1 "
+    "ConstantOfShape:input0 Einsum:rank1 Equal:bool Erf:alone Expand:float64 Expand:input1 "
+    "Expand:open1 Gather:int64-output Mod:fmod=1 Neg:int64 Pad:input1 Pad:int64 Pad:mode=edge "
+    "Range:input1 Reshape:input1 Resize:antialias=1 Resize:axis0 Resize:axis1 Resize:input2 "
+    "ScatterElements:reduction=add Sigmoid:small Slice:input1 Slice:input2 Tile:input1 "
+    "TopK:input1 output:float64",

@@ -1,0 +1,70 @@
+#include "passes/legalize/faults.h"
+
+#include <algorithm>
+
+namespace cleave::legalize {
+
+std::vector<Limit> fault_limits(const Target& target) {
+  std::vector<Limit> limits;
+  for (const std::vector<Fault>& faults : {optimiser_faults(), kernel_faults(), output_faults()}) {
+    for (const Fault& fault : faults) {
+      if (!target.repertoire.has_gap(fault.gap)) continue;
+      limits.push_back({fault.op,
+                        fault.is_met_by,
+                        {fault.detour},
+                        {"target.form", std::string(fault.what),
+                         "it gets this form wrong, and the way around that does not apply here",
+                         "export the model with another form of it"}});
+    }
+  }
+  return limits;
+}
+
+const Node* only_reader(const Node* node) {
+  const Value* value = node && node->outputs.size() == 1 ? node->outputs[0] : nullptr;
+  return value && !value->is_output && value->readers.size() == 1 ? value->readers[0] : nullptr;
+}
+
+const Node* gelu_product(const Node& erf) {
+  const Node* scale = erf.input(0) ? erf.input(0)->producer : nullptr;
+  const Node* sum = only_reader(&erf);
+  const Node* product = only_reader(sum);
+  const bool is_gelu = scale && (scale->is("Div") || scale->is("Mul")) && product &&
+                       sum->is("Add") && product->is("Mul");
+  return is_gelu ? product : nullptr;
+}
+
+bool is_copy(Workspace& workspace, const Node& node) {
+  if (!node.input(0) || node.outputs.size() != 1) return false;
+  if (node.is("Identity")) return true;
+  const Facts &before = workspace.facts[node.input(0)], &after = workspace.facts[node.outputs[0]];
+  if (node.is("Cast")) return before.type == after.type && before.type != ElementType::kUndefined;
+  const bool is_forward_slice =
+      node.is("Slice") &&
+      (!node.input(4) ||
+       std::ranges::all_of(
+           workspace.facts.integers(node.input(4)).value_or(std::vector<int64_t>{0}),
+           [](int64_t step) { return step > 0; }));
+  return (is_forward_slice || node.is("Reshape") || node.is("Expand") || node.is("Tile")) &&
+         before.shape && before.shape == after.shape;
+}
+
+const Value* before_copies(Workspace& workspace, const Value* value) {
+  while (value && value->producer && is_copy(workspace, *value->producer)) {
+    value = value->producer->input(0);
+  }
+  return value;
+}
+
+bool has_opaque_copy(Builder& b, const Value* tensor) {
+  using enum ElementType;
+  const ElementType type = b.facts(tensor).type;
+  return type == kBool || type == kFloat16 || type == kFloat32 || type == kFloat64 ||
+         ((type == kInt32 || type == kInt64) && b.opset() >= since::kIntegerMinMax);
+}
+
+Value* opaque_copy(Builder& b, Value* tensor) {
+  return b.unshared_op(b.facts(tensor).type == ElementType::kBool ? "Or" : "Max", {tensor, tensor});
+}
+
+}  // namespace cleave::legalize

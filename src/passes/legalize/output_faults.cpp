@@ -1,0 +1,134 @@
+// Results that an engine computes, but fails to return.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "emit/ops.h"
+#include "emit/types.h"
+#include "passes/legalize/dependence.h"
+#include "passes/legalize/faults.h"
+
+namespace cleave::legalize {
+namespace {
+
+/// The node's one output, if its graph returns it.
+const Value* returned(const Node& node) {
+  const Value* value = node.outputs.size() == 1 ? node.outputs[0] : nullptr;
+  return value && value->is_output ? value : nullptr;
+}
+
+/// Engines keep a Reshape that changes nothing, and take the result's type and shape from it.
+Edited with_reshape_after(Builder& b, Node& node) {
+  const std::optional<Shape> shape = b.facts(node.outputs[0]).shape;
+  if (!is_static(shape) || std::ranges::count(*shape, Dim(0)) > 0) return std::nullopt;
+  std::vector<int64_t> extents;
+  for (const Dim dim : *shape) extents.push_back(dim.offset);
+  Value* result = renew_output(b, node, 0);
+  b.put_back(node);
+  return {{b.unshared_op("Reshape", {result, list_constant(b, extents)})}};
+}
+
+/// No Reshape helps an engine that has no int64 to return.
+Edited with_int64_reshaped(Builder& b, Node& node) {
+  return b.target().int64_handover ? with_reshape_after(b, node) : std::nullopt;
+}
+
+/// An Identity hides nothing, since it is removed first.
+bool returns_int64_of(Workspace& workspace, const Node& node, std::string_view op) {
+  const Value* value = returned(node);
+  if (!value || workspace.facts[value].type != ElementType::kInt64) return false;
+  while (value && value->producer && value->producer->is("Identity")) {
+    value = value->producer->input(0);
+  }
+  return value && value->producer && value->producer->is(op) &&
+         dependence_of(workspace, value) != Dependence::kConstants;
+}
+
+bool returns_gathered_int64(Workspace& workspace, const Node& node) {
+  return returns_int64_of(workspace, node, "Gather");
+}
+
+bool returns_cast_int64(Workspace& workspace, const Node& node) {
+  return returns_int64_of(workspace, node, "Cast");
+}
+
+/// A branch's result of a fixed shape, which the engine may not derive from the open ones before
+/// it.
+bool ends_open_branch(Workspace& workspace, const Node& node) {
+  const Node* owner = node.graph ? node.graph->owner : nullptr;
+  if (!returned(node) || !owner || !owner->is("If") || node.is("Reshape")) return false;
+  const std::optional<Shape>& shape = workspace.facts[returned(node)].shape;
+  const auto is_open = [&](const Value* value) {
+    return value && !is_static(workspace.facts[value].shape);
+  };
+  return is_static(shape) && std::ranges::count(*shape, Dim(0)) == 0 &&
+         std::ranges::any_of(node.graph->nodes, [&](const Node* inner) {
+           return std::ranges::any_of(inner->outputs, is_open);
+         });
+}
+
+/// The node's result is no longer the branch's, and so needs a rank of its own in the file.
+Edited with_result_restated(Builder& b, Node& node) {
+  const Edited results = with_reshape_after(b, node);
+  if (!results) return std::nullopt;
+  StoredType type = type_from_facts(b.facts(), node.outputs[0], false);
+  std::ranges::fill(*type.shape, StoredDim{});
+  b.graph().annotations.push_back(
+      {node.outputs[0], add_declaration(b.workspace().model, std::move(type), nullptr)});
+  return results;
+}
+
+bool repeats_output(Workspace& workspace, const Node& node) {
+  const Value* copy = returned(node);
+  if (!copy || node.graph != workspace.model.graph || !is_copy(workspace, node)) return false;
+  const Value* source = before_copies(workspace, copy);
+  // Of several copies of a value that is no output itself, the first can stay.
+  const auto first = std::ranges::find_if(node.graph->outputs, [&](const Port& port) {
+    return port.value->is_output && before_copies(workspace, port.value) == source;
+  });
+  return source->is_output || (first != node.graph->outputs.end() && first->value != copy);
+}
+
+Edited as_opaque_copy(Builder& b, Node& node) {
+  if (!has_opaque_copy(b, node.input(0))) return std::nullopt;
+  return {{opaque_copy(b, node.input(0))}};
+}
+
+}  // namespace
+
+std::vector<Fault> output_faults() {
+  return {
+      {"Gather:int64-output", "", returns_gathered_int64, with_int64_reshaped,
+       "a Gather of int64 as an output"},
+      {"Cast:int64-output", "", returns_cast_int64, with_int64_reshaped,
+       "a Cast to int64 as an output"},
+      {"If:open-inside", "", ends_open_branch, with_result_restated,
+       "a branch whose result is fixed after open shapes"},
+      {"output:repeated", "", repeats_output, as_opaque_copy, "an output that repeats another"},
+  };
+}
+
+std::vector<Diagnostic> lost_outputs(Workspace& workspace) {
+  const Repertoire& repertoire = workspace.target.repertoire;
+  std::vector<Diagnostic> losses;
+  std::unordered_set<const Value*> seen;
+  for (const Port& port : workspace.model.graph->outputs) {
+    const auto lose = [&](std::string_view kind) {
+      losses.push_back(
+          {"target.form",
+           fmt::format("{} cannot return the output '{}'", workspace.target.name, port.value->name),
+           fmt::format("it drops an output that {}", kind),
+           "export the model without that output"});
+    };
+    if (!seen.insert(port.value).second) {
+      if (repertoire.has_gap("output:repeated")) lose("is listed twice");
+    } else if (repertoire.has_gap("output:constant") &&
+               dependence_of(workspace, port.value) == Dependence::kConstants) {
+      lose("is a constant");
+    }
+  }
+  return losses;
+}
+
+}  // namespace cleave::legalize

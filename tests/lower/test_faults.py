@@ -1,0 +1,67 @@
+"""The ways around single engines' faults. tests/compat has the survey's own models of them."""
+
+from itertools import permutations
+
+import numpy as np
+import onnx
+
+import cleave
+from lower.harness import assert_runs, codes_of, floats, lower_fully, ops_of, parse
+
+
+def test_only_the_pads_that_no_window_reaches_go():
+    model = parse("""main (float[1, 1, 2, 4] x) => (float[1, 1, 1, 2] y) {
+        y = AveragePool <kernel_shape = [3, 3], pads = [1, 1, 1, 1], strides = [2, 2],
+                         count_include_pad = 1> (x) }""")
+    lowered = lower_fully(model, target="qnn").model
+    assert onnx.helper.get_node_attr_value(lowered.graph.node[0], "pads") == [1, 1, 0, 1]
+    x = 9 * floats(1, 1, 2, 4)
+    sums = np.float32([[[[x[..., :2].sum(), x[..., 1:].sum()]]]])
+    assert_runs(lowered, [({"x": x}, {"y": sums / 9})], tolerance=1e-6)
+
+
+def test_an_average_of_one_window_loses_the_pads_that_it_does_not_count():
+    model = parse("""main (float[1, 1, 2, 3] x) => (float[1, 1, 1, 1] y) {
+        y = AveragePool <kernel_shape = [3, 4], pads = [1, 2, 1, 1], strides = [2, 3]> (x) }""")
+    lowered = lower_fully(model, target="qnn").model
+    assert onnx.helper.get_node_attr_value(lowered.graph.node[0], "pads") == [0, 0, 0, 0]
+    x = floats(1, 1, 2, 3)
+    assert_runs(lowered, [({"x": x}, {"y": x[..., :2].mean(keepdims=True)})])
+
+
+def test_a_volume_is_normalized_as_an_image():
+    model = parse("""main (float[1, 2, 2, 3, 2] x) => (float[1, 2, 2, 3, 2] y)
+        <float[2] gain = {1, 1}, float[2] bias = {0, 0}> {
+        t = Abs (x) y = InstanceNormalization <epsilon = 0.0> (t, gain, bias) }""")
+    lowered = lower_fully(model, target="opencv").model
+    assert ops_of(lowered) == ["Abs", "Reshape", "InstanceNormalization", "Reshape"]
+    x = floats(1, 2, 2, 3, 2)
+    y = (x - x.mean((2, 3, 4), keepdims=True)) / x.std((2, 3, 4), keepdims=True)
+    assert_runs(lowered, [({"x": x}, {"y": y})], tolerance=1e-5)
+
+
+def test_a_scalar_base_gets_an_axis():
+    model = parse("""main (float base, float[1] x) => (float[1] y) { y = Pow (base, x) }""")
+    lowered = lower_fully(model, target="iree").model
+    assert ops_of(lowered) == ["Unsqueeze", "Pow"]
+    feed = {"base": np.array(2, np.float32), "x": np.float32([3])}
+    assert_runs(lowered, [(feed, {"y": np.float32([8])})])
+
+
+def test_windows_are_cut_below_the_highest_rank():
+    x = floats(2, 3, 2, 1, 4, 3, 2)
+    for order in list(permutations(range(x.ndim)))[::97]:
+        model = parse(f"""main (float[{x.size}] x) => (float[2, {x.size // 2}] y)
+            <int64[7] high = {{{str(x.shape)[1:-1]}}}, int64[2] low = {{2, -1}}> {{
+            t = Reshape (x, high) u = Transpose <perm = {list(order)}> (t)
+            y = Reshape (u, low) }}""")
+        lowered = lower_fully(model, target="qnn").model
+        assert_runs(lowered, [({"x": x.ravel()}, {"y": x.transpose(order).reshape(2, -1)})])
+
+
+def test_arithmetic_at_a_high_rank_is_still_reported():
+    model = parse("""main (float[4] x) => (float[4] y)
+        <int64[6] high = {2, 1, 1, 1, 1, 2}, int64[1] low = {4}> {
+        t = Reshape (x, high) u = Neg (t) v = Transpose <perm = [5, 1, 2, 3, 4, 0]> (u)
+        y = Reshape (v, low) }""")
+    assert set(codes_of(cleave.lower(model, target="qnn").report.remaining)) == {"target.rank"}
