@@ -70,7 +70,7 @@ bool ends_open_branch(Workspace& workspace, const Node& node) {
 
 /// The node's result is no longer the branch's, and so needs a rank of its own in the file.
 Edited with_result_restated(Builder& b, Node& node) {
-  const Edited results = with_reshape_after(b, node);
+  Edited results = with_reshape_after(b, node);
   if (!results) return std::nullopt;
   StoredType type = type_from_facts(b.facts(), node.outputs[0], false);
   std::ranges::fill(*type.shape, StoredDim{});
