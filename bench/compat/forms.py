@@ -17,6 +17,7 @@ def wave(*shape: int) -> NDArray[np.float32]:
 
 INPUTS: dict[str, NDArray[Any]] = {
     "x": wave(4, 6),
+    "batch": wave(4, 6),  # Its first extent is declared by a name.
     "image": wave(1, 4, 6, 6),
     "signal": wave(1, 4, 6),
     "row": wave(1, 1, 4),
@@ -36,6 +37,8 @@ INPUTS: dict[str, NDArray[Any]] = {
     "pair": np.array([3, 1]),
     "places": np.array([[3], [1]]),
     "extents": np.array([4, 6]),
+    "widths": np.array([2, 4, 6]),
+    "sizes": np.array([1, 4, 9, 12]),
     "margins": np.array([0, 1, 0, 2]),
     "factors": np.array([1, 1, 2, 2], np.float32),
 }
@@ -44,9 +47,12 @@ CONSTANTS: dict[str, NDArray[Any]] = {
     "zero": np.array([0]),
     "one": np.array([1]),
     "three": np.array([3]),
+    "farthest": np.array([-(2**63) + 1]),
+    "odd": np.array([1, 1, 7, 11]),
     "back": np.array([-1]),
     "nought": np.array(0),
     "six": np.array(6),
+    "second": np.array(2),
     "unit": np.array(1),
     "faint": np.array(1e-5, np.float32),
     "step": np.array(1 / 64, np.float32),
@@ -214,11 +220,12 @@ BY_OPERAND = {
     "Pow:input1": "y = Pow(small, x)",
     "ScatterND:input1": "y = ScatterND(x, places, patch)",
     "ConstantOfShape:input0": f"t = ConstantOfShape <value = float[1] {{2}}> (extents) {READ}",
-    "Expand:input1": f"t = Expand(x, extents) {READ}",
+    "Expand:input1": f"t = Expand(signal, widths) {READ}",
     "Pad:input1": f"t = Pad(x, margins) {READ}",
     "Range:input1": f"t = Range(nought, count, unit) {READ}",
     "Reshape:input1": f"t = Reshape(signal, extents) {READ}",
     "Resize:input2": f't = Resize <mode = "linear"> (image, "", factors) {READ}',
+    "Resize:input3": f't = Resize <mode = "linear"> (image, "", "", sizes) {READ}',
     "Slice:input1": f"t = Slice(x, n, three, one) {READ}",
     "Slice:input2": f"t = Slice(x, zero, n, one) {READ}",
     "Tile:input1": f"t = Tile(x, pair) {READ}",
@@ -283,10 +290,13 @@ BY_SHAPE = {
     },
     "Resize:axis0": 'y = Resize <mode = "linear"> (signal, "", "", stacked)',
     "Resize:axis1": 'y = Resize <mode = "linear"> (image, "", "", taller)',
-    "NonMaxSuppression:open0": "t = Slice(corners, zero, n, one) s = Slice(row, zero, n, back) "
+    "NonMaxSuppression:open0": "h = Less(row, half) g = NonZero(h) k = Gather(g, second) "
+    "t = Gather <axis = 1> (corners, k) a = Abs(row) s = Gather <axis = 2> (a, k) "
     "r = NonMaxSuppression(t, s, three, ladder) u = Concat <axis = 0> (r, r) y = Add(u, u)",
     "output:float64": "t = Cast <to = 11> (x) y = Mul(t, t)",
 }
+
+COUNTED = "s = Shape <end = 1> (batch)"
 
 # Faults of an optimiser or a kernel, which src/passes/legalize/*_faults.cpp get around.
 FAULTS = {
@@ -310,6 +320,20 @@ FAULTS = {
     "Pow:scalar-base": "t = Pow(root, ladder) y = Add(x, t)",
     "ReduceMax:no-axes": "s = Gemm <transB = 1> (x, matrix, gain) t = Tanh(s) u = Abs(t) "
     "v = ReduceMax <keepdims = 0> (u) y = Add(x, v)",
+    "Loop:passed-on": "k = Greater(count, nought) y, z = Loop (count, k, x, small) <body = trip "
+    "(int64 at, bool go, float[4, 6] a, float[4, 6] b) => (bool on, float[4, 6] c, float[4, 6] b) "
+    "{ on = Identity(go) c = Add(a, b) }>",
+    "Reshape:extent": f"{COUNTED} t = Squeeze(s) u = Reshape(t, back) "
+    "v = Concat <axis = 0> (u, back) w = Reshape(batch, v) y = Neg(w)",
+    "ReduceMin:extents": f"{COUNTED} t = Concat <axis = 0> (s, three) u = ReduceMin(t) "
+    "v = Cast <to = 1> (u) y = Add(batch, v)",
+    "TopK:extent": f"{COUNTED} r = Concat <axis = 0> (s, three) k = ReduceMin(r) "
+    "t, u = TopK <axis = 0> (batch, k) y = Neg(t)",
+    "Resize:rounded": "r = Unsqueeze(pixels, zero) s = Unsqueeze(r, zero) "
+    't = Resize <mode = "linear", antialias = 0> (s, "", "", odd) y = Cast <to = 1> (t)',
+    "ReduceMax:nothing": "h = Less(x, deep) r = NonZero(h) s = Cast <to = 1> (r) "
+    "t = ReduceMax(s, one) y = Exp(t)",
+    "Slice:backward": "t = Slice(batch, back, farthest, zero, back) y = Neg(t)",
     "output:constant": "y = Neg(x) z = Neg(gain)",
     "output:repeated": "y = Neg(x) z = Identity(y)",
 }

@@ -81,6 +81,9 @@ def from_text(
     inputs = {name: value for name, value in forms.INPUTS.items() if name in words}
     graph = onnx.parser.parse_graph(f"sample () => ({outputs}) {{ {body} }}")
     graph.input.extend(port_of(name, value) for name, value in inputs.items())
+    for port in graph.input:
+        if port.name == "batch":
+            port.type.tensor_type.shape.dim[0].dim_param = "n"
     graph.initializer.extend(
         numpy_helper.from_array(value, name)
         for name, value in forms.CONSTANTS.items()

@@ -137,7 +137,7 @@ def repertoire(examiner: Examiner, samples: dict[str, dict[str, list[Sample]]]) 
     gaps = [
         word
         for word, group in samples["gaps"].items()
-        if operators_of(group[0]) <= {*operators, "If"} and not examiner.has(word, group)
+        if operators_of(group[0]) <= {*operators, "If", "Loop"} and not examiner.has(word, group)
     ]
     gaps = [word for word in gaps if BUILT_ON.get(word) not in gaps]
     return (

@@ -12,6 +12,7 @@ import cleave
 from lower.harness import floats, interpret, lower_fully, ops_of, parse
 from lower.programs.kernels import Level, session
 from lower.programs.running import assert_same
+from lower.test_engine_rewrites import BAGS, RECURRENCE, bag_runs, recurrence_runs
 
 ENGINES = ["webgpu", "tvm", "openvino", "tract"]
 
@@ -133,6 +134,11 @@ def test_a_form_passes_for_tract_just_if_tract_runs_it(tmp_path, form):
             "InstanceNormalization:after-conv",
             "Conv Unsqueeze InstanceNormalization Squeeze",
         ),
+        ("tvm", "Reshape:extent", "Shape Squeeze Unsqueeze Concat Reshape Neg"),
+        ("tvm", "ReduceMin:extents", "Shape Concat Gather ReduceMin Cast Add"),
+        ("tvm", "ReduceMax:nothing", "Less NonZero Cast Size Equal ReduceMax Where Reshape Exp"),
+        ("tract", "Slice:backward", "Shape Gather Sub Squeeze Range Sub Gather Neg"),
+        ("openvino", "Loop:passed-on", "Greater Loop Identity Add Identity"),
         ("qnn", "AveragePool:spare-pads", "AveragePool"),
         ("qnn", "Cast:int64-output", "Less Cast Reshape"),
         ("qnn", "Gather:int64-output", "Add Gather Reshape"),
@@ -163,6 +169,8 @@ def test_a_detour_gives_the_same_bits(target, form, ops):
         ("mnn", "Resize:axis1", "run Resize along axis 1"),
         ("iree", "Expand:open1", "run Expand with an input 1 whose shape is not a constant"),
         ("qnn", "output:float64", "run Mul with an output of the model that is float64"),
+        ("tvm", "TopK:extent", "run a TopK whose count is read from a shape"),
+        ("openvino", "Resize:rounded", "run a Resize that interpolates integers"),
         ("rknn", "output:constant", "return the output 'z'"),
     ],
 )
@@ -170,3 +178,33 @@ def test_a_form_without_a_detour_is_reported(target, form, what):
     model = onnx.load_from_string(gap_sample(form).model)
     (reason,) = cleave.lower(model, target=target).report.remaining
     assert (reason.code, reason.what) == ("target.form", f"{target} cannot {what}")
+
+
+@pytest.mark.parametrize(
+    ("engine", "form"),
+    [
+        ("tvm", "Reshape:extent"),
+        ("tvm", "ReduceMin:extents"),
+        ("tvm", "ReduceMax:nothing"),
+        ("tvm", "Slice:backward"),
+        ("tract", "Slice:backward"),
+        ("openvino", "Loop:passed-on"),
+    ],
+)
+def test_a_detour_is_needed_and_works(tmp_path, engine, form):
+    sample = gap_sample(form)
+    model = onnx.load_from_string(sample.model)
+    for candidate, fails in [(model, True), (lowered_for(engine, model), False)]:
+        onnx.save(candidate, tmp_path / "model.onnx")
+        failure = failure_of(engine, tmp_path / "model.onnx", [sample.feed], [sample.expected])
+        assert bool(failure) == fails, failure
+
+
+def test_a_recurrence_runs_at_any_length_on_tract(failure):
+    model = parse(RECURRENCE)
+    assert failure("tract", lowered_for("tract", model), recurrence_runs(model, 0, 1, 300)) == ""
+
+
+def test_empty_bags_on_tvm(failure):
+    model = parse(BAGS.format(op="ReduceProd", type="float"))
+    assert failure("tvm", lowered_for("tvm", model), bag_runs(model, np.float32)) == ""

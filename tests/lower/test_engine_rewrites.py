@@ -93,3 +93,24 @@ def test_a_flattened_list_that_is_returned_is_verified(length):
     model = parse("main (seq(float[2]) items) => (seq(float[2]) items) { }")
     lowered = cleave.lower(model, target="tract", flatten_io=True, length=length)
     assert lowered.report.complete and cleave.verify(model, lowered.model).same
+
+
+BAGS = """main ({type}[4, 3] x, int64[1] cut) => ({type}[2, 3] y)
+    <int64[1] zero = {{0}}, int64[1] four = {{4}}> {{
+    front = Slice (x, zero, cut) back = Slice (x, cut, four)
+    a = {op} (front, zero) b = {op} (back, zero) y = Concat <axis = 0> (a, b) }}"""
+
+
+def bag_runs(model, dtype):
+    return [run_of(model, x=floats(4, 3).astype(dtype) + 1, cut=np.array([n])) for n in (1, 0, 4)]
+
+
+@pytest.mark.parametrize("op", ["Sum", "Prod", "Max", "Min", "Mean", "L1", "LogSumExp"])
+@pytest.mark.parametrize(
+    ("name", "dtype"), [("float", np.float32), ("double", np.float64), ("int32", np.int32)]
+)
+def test_a_reduction_of_nothing_keeps_its_result(op, name, dtype):
+    model = parse(BAGS.format(op=f"Reduce{op}", type=name))
+    lowered = lower_fully(model, target="tvm").model
+    assert ops_of(lowered).count("Where") == 2
+    assert_runs(lowered, bag_runs(model, dtype))

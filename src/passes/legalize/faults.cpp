@@ -2,19 +2,23 @@
 
 #include <algorithm>
 
+#include "emit/ops.h"
+
 namespace cleave::legalize {
 
 std::vector<Limit> fault_limits(const Target& target) {
   std::vector<Limit> limits;
-  for (const std::vector<Fault>& faults : {optimiser_faults(), kernel_faults(), output_faults()}) {
+  for (const std::vector<Fault>& faults :
+       {optimiser_faults(), kernel_faults(), output_faults(), open_shape_faults()}) {
     for (const Fault& fault : faults) {
       if (!target.repertoire.has_gap(fault.gap)) continue;
       limits.push_back({fault.op,
                         fault.is_met_by,
-                        {fault.detour},
+                        {},
                         {"target.form", std::string(fault.what),
-                         "it gets this form wrong, and the way around that does not apply here",
+                         "it gets this form wrong, and no way around that applies here",
                          "export the model with another form of it"}});
+      if (fault.detour) limits.back().rewrites = {fault.detour};
     }
   }
   return limits;
@@ -54,6 +58,14 @@ const Value* before_copies(Workspace& workspace, const Value* value) {
     value = value->producer->input(0);
   }
   return value;
+}
+
+Value* reshape_target(Builder& b, const Value* tensor) {
+  const std::optional<Shape> shape = b.facts(tensor).shape;
+  if (!is_static(shape) || std::ranges::count(*shape, Dim(0)) > 0) return nullptr;
+  std::vector<int64_t> extents;
+  for (const Dim dim : *shape) extents.push_back(dim.offset);
+  return list_constant(b, extents);
 }
 
 bool has_opaque_copy(Builder& b, const Value* tensor) {

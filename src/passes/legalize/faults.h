@@ -12,7 +12,7 @@ struct Fault {
   std::string_view gap;
   std::string_view op;  ///< A standard operator, or empty for any.
   bool (*is_met_by)(Workspace&, const Node&);
-  /// Gives the same bits in a form that the engine gets right.
+  /// Gives the same bits in a form that the engine gets right. Null if there is none.
   Edited (*detour)(Builder&, Node&);
   std::string_view what;  ///< Continues "the target cannot run".
 };
@@ -20,6 +20,7 @@ struct Fault {
 std::vector<Fault> optimiser_faults();
 std::vector<Fault> kernel_faults();
 std::vector<Fault> output_faults();
+std::vector<Fault> open_shape_faults();
 
 /// A limit for each fault that the target has.
 std::vector<Limit> fault_limits(const Target& target);
@@ -32,6 +33,8 @@ const Node* gelu_product(const Node& erf);
 bool is_copy(Workspace& workspace, const Node& node);
 /// The value before any such nodes.
 const Value* before_copies(Workspace& workspace, const Value* value);
+/// The tensor's shape as a constant; null if it is none, or has a 0 that Reshape would misread.
+Value* reshape_target(Builder& b, const Value* tensor);
 /// A copy that optimisers do not see through, and whether the opset has one for the tensor's type.
 bool has_opaque_copy(Builder& b, const Value* tensor);
 Value* opaque_copy(Builder& b, Value* tensor);

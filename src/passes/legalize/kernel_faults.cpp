@@ -1,6 +1,7 @@
 // Single nodes that an engine computes wrongly.
 #include <algorithm>
 
+#include "arrays/numbers.h"
 #include "emit/ops.h"
 #include "passes/legalize/faults.h"
 
@@ -78,10 +79,17 @@ Edited with_listed_base(Builder& b, Node& power) {
   return power.outputs;
 }
 
+bool interpolates_integers(Workspace& workspace, const Node& resize) {
+  const Attribute* mode = resize.find("mode");
+  return mode && mode->text != "nearest" && is_integer(workspace.facts[resize.input(0)].type);
+}
+
 }  // namespace
 
 std::vector<Fault> kernel_faults() {
-  return {{"AveragePool:spare-pads", "AveragePool", has_spare_pads, without_spare_pads,
+  return {{"Resize:rounded", "Resize", interpolates_integers, nullptr,
+           "a Resize that interpolates integers"},
+          {"AveragePool:spare-pads", "AveragePool", has_spare_pads, without_spare_pads,
            "an AveragePool whose kernel is larger than its input"},
           {"Conv:spare-pads", "Conv", has_spare_pads, without_spare_pads,
            "a Conv whose kernel is larger than its input"},

@@ -20,13 +20,11 @@ const Value* returned(const Node& node) {
 
 /// Engines keep a Reshape that changes nothing, and take the result's type and shape from it.
 Edited with_reshape_after(Builder& b, Node& node) {
-  const std::optional<Shape> shape = b.facts(node.outputs[0]).shape;
-  if (!is_static(shape) || std::ranges::count(*shape, Dim(0)) > 0) return std::nullopt;
-  std::vector<int64_t> extents;
-  for (const Dim dim : *shape) extents.push_back(dim.offset);
+  Value* shape = reshape_target(b, node.outputs[0]);
+  if (!shape) return std::nullopt;
   Value* result = renew_output(b, node, 0);
   b.put_back(node);
-  return {{b.unshared_op("Reshape", {result, list_constant(b, extents)})}};
+  return {{b.unshared_op("Reshape", {result, shape})}};
 }
 
 /// No Reshape helps an engine that has no int64 to return.
@@ -95,10 +93,31 @@ Edited as_opaque_copy(Builder& b, Node& node) {
   return {{opaque_copy(b, node.input(0))}};
 }
 
+/// OpenVINO loses track of a body's input that is one of its outputs too.
+bool returns_its_input(Workspace&, const Node& loop) {
+  const Graph* body = loop.subgraph("body");
+  return body && std::ranges::any_of(body->outputs, [&](const Port& output) {
+           return std::ranges::count(body->inputs, output.value, &Port::value) > 0;
+         });
+}
+
+Edited with_identities(Builder& b, Node& loop) {
+  Builder body(b, Builder::Nesting::kLoop, loop.subgraphs().front());
+  for (Port& output : body.graph().outputs) {
+    if (output.value->producer || output.value->initializer) continue;
+    output.value->is_output = false;
+    output.value = body.add_output(body.unshared_op("Identity", {output.value}));
+  }
+  b.put_back(loop);
+  return loop.outputs;
+}
+
 }  // namespace
 
 std::vector<Fault> output_faults() {
   return {
+      {"Loop:passed-on", "Loop", returns_its_input, with_identities,
+       "a Loop whose body returns one of its inputs"},
       {"Gather:int64-output", "", returns_gathered_int64, with_int64_reshaped,
        "a Gather of int64 as an output"},
       {"Cast:int64-output", "", returns_cast_int64, with_int64_reshaped,

@@ -25,7 +25,7 @@
     "float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz",
 .gaps =
     "AveragePool:spare-pads Conv:spare-pads Expand:open1 GridSample:padding_mode=border "
-    "If:open-inside NonMaxSuppression:open0 Pow:scalar-base Resize:antialias=1 Resize:axes= "
-    "Resize:axis0 Resize:axis1 Resize:keep_aspect_ratio_policy=not_larger "
-    "Resize:keep_aspect_ratio_policy=not_smaller Slice:before13 Softmax:before13 Split:before13 "
-    "Unsqueeze:before13 output:float64",
+    "If:open-inside Loop:passed-on NonMaxSuppression:open0 Pow:scalar-base Resize:antialias=1 "
+    "Resize:axes= Resize:axis0 Resize:axis1 Resize:keep_aspect_ratio_policy=not_larger "
+    "Resize:keep_aspect_ratio_policy=not_smaller Resize:rounded Slice:before13 Softmax:before13 "
+    "Split:before13 Unsqueeze:before13 output:float64",

@@ -23,6 +23,6 @@
 .gaps =
     "AveragePool:constant LSTM:direction=bidirectional MaxPool:constant Mod:fmod=1 "
     "ReduceL1:opset18 ReduceL2:opset18 ReduceLogSum:opset18 ReduceLogSumExp:opset18 "
-    "ReduceSumSquare:opset18 Resize:antialias=1 Resize:axis0 Resize:axis1 "
+    "ReduceMax:nothing ReduceSumSquare:opset18 Resize:antialias=1 Resize:axis0 Resize:axis1 "
     "Resize:keep_aspect_ratio_policy=not_larger Resize:keep_aspect_ratio_policy=not_smaller "
-    "Resize:mode=cubic ScatterND:reduction=add",
+    "Resize:mode=cubic Resize:rounded ScatterND:reduction=add",

@@ -25,5 +25,6 @@
     "float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz uint4 int4",
 .gaps =
     "Conv:constant Equal:bool Erf:reordered Gemm:quantized-bias InstanceNormalization:after-conv "
-    "MaxPool:constant Resize:axes= Resize:axis0 Resize:axis1 "
-    "Resize:keep_aspect_ratio_policy=not_larger Resize:keep_aspect_ratio_policy=not_smaller",
+    "Loop:passed-on MaxPool:constant ReduceMax:nothing Resize:axes= Resize:axis0 Resize:axis1 "
+    "Resize:keep_aspect_ratio_policy=not_larger Resize:keep_aspect_ratio_policy=not_smaller "
+    "Resize:rounded",

@@ -23,7 +23,8 @@
 .types =
     "float32 int8 int16 int32 int64 bool float16 float64",
 .gaps =
-    "Add:windows Concat:scaled-piece ConstantOfShape:input0 Expand:input1 Expand:open1 Pad:input1 "
-    "Range:input1 ReduceMax:no-axes Reshape:input1 Resize:axis0 Resize:input2 Resize:mode=cubic "
-    "Slice:bool Slice:input1 Slice:input2 Slice:int64 Tile:input1 TopK:input1 input:output "
-    "input:rank0 output:constant output:repeated",
+    "Add:windows Concat:scaled-piece ConstantOfShape:input0 Expand:input1 Expand:open1 "
+    "Loop:passed-on Pad:input1 Range:input1 ReduceMax:no-axes ReduceMin:extents Reshape:extent "
+    "Reshape:input1 Resize:axis0 Resize:input2 Resize:input3 Resize:mode=cubic Resize:rounded "
+    "Slice:backward Slice:bool Slice:input1 Slice:input2 Slice:int64 Tile:input1 TopK:extent "
+    "TopK:input1 input:output input:rank0 output:constant output:repeated",
