@@ -47,6 +47,14 @@ void restore_names(Message& message, const Graph& graph, const Node& training_re
   }
 }
 
+std::string domain_of(std::string_view opset) {
+  std::string_view domain;
+  for (FieldReader field(opset); field.next();) {
+    if (field.number() == opset_field::kDomain) domain = field.bytes();
+  }
+  return std::string(domain == "ai.onnx" ? "" : domain);
+}
+
 class Writer {
  public:
   explicit Writer(const Relocations& relocations) : relocations_(relocations) {}
@@ -177,6 +185,10 @@ Message write_model(const Model& model, const Relocations& relocations) {
   std::vector<std::string_view> training;
   for (const std::string_view fields : model.opaque) {
     for (FieldReader field(fields); field.next();) {
+      if (field.number() == model_field::kOpset &&
+          model.added_opsets.contains(domain_of(field.bytes()))) {
+        continue;
+      }
       field.number() == model_field::kTraining ? training.push_back(field.bytes())
                                                : field.keep_in(kept);
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 #include <tuple>
+#include <utility>
 
 #include "graph/names.h"
 #include "graph/order.h"
@@ -184,6 +185,10 @@ Lowering run(Model& model, const TensorReader& reader, const LowerOptions& optio
     outcome.report.operators = differences(std::move(before), count_operators(model));
   }
   if (options.rest) split_off_rest(workspace, outcome);
+  if (std::optional<Diagnostic> note = legalize::lower_opset(workspace)) {
+    outcome.report.notes.push_back(*std::move(note));
+    if (!std::exchange(outcome.is_changed, true)) assign_names(model);
+  }
   if (is_too_old) {
     outcome.report.remaining.push_back(
         {"target.opset", fmt::format("the model is not fitted to {}", options.target),

@@ -57,7 +57,7 @@ def test_a_shield_survives_lowering_again():
     model = parse("""g (int64[0,5] e, int64[?,?] x) => (int64[?,?] y) {
         s = SequenceConstruct (e, x) h = Concat <axis = 0> (e, x) t = SequenceInsert (s, h)
         y = ConcatFromSequence <axis = 0> (t) }""")
-    assert "NonZero" in ops_of(lower_fully(model, target="tvm").model)
+    assert "NonZero" in ops_of(lower_fully(model, target="opencv").model)
 
 
 @pytest.mark.parametrize("reader", ["Shape", "Neg"])

@@ -245,7 +245,7 @@ def test_the_last_check_names_what_the_target_lacks(target, text, expected):
     assert complaints(text, "onnx") == []
 
 
-@pytest.mark.parametrize(("opset", "fits"), [(8, False), (9, True), (24, True), (25, False)])
+@pytest.mark.parametrize(("opset", "fits"), [(8, False), (9, True), (25, True), (30, False)])
 def test_the_opset_must_be_in_range(opset, fits):
     found = complaints("main (float[2] x) => (float[2] y) { y = Neg (x) }", "tensorrt", opset=opset)
     assert found == ([] if fits else [("target.opset", f"read opset {opset}")])

@@ -30,6 +30,7 @@ constexpr std::optional<Limit> (*kLimits[])(const Target&) = {
     zero_trips_limit,       //
     empty_constants_limit,  //
     empty_tensors_limit,    //
+    opset_limit,            //
     operator_limit,         //
     type_limit,             //
     data_shapes_limit,      //
@@ -44,7 +45,8 @@ constexpr std::optional<Limit> (*kLimits[])(const Target&) = {
 
 void check_opset(Workspace& workspace) {
   const Repertoire& repertoire = workspace.target.repertoire;
-  if (workspace.opset == 0 || repertoire.has_opset(workspace.opset)) return;
+  if (workspace.opset == 0 || repertoire.has_opset(workspace.opset) || wants_lower_opset(workspace))
+    return;
   const int64_t nearest =
       std::clamp(workspace.opset, repertoire.lowest_opset, repertoire.highest_opset);
   workspace.journal.add_remaining(

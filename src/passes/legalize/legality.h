@@ -48,6 +48,9 @@ std::vector<Diagnostic> lost_outputs(Workspace& workspace);
 /// The model's inputs that are outputs too, if the target cannot have that.
 std::vector<Port> unreturnable_inputs(const Workspace& workspace);
 
+/// Whether the model is to get the target's newest opset in place of its own.
+bool wants_lower_opset(const Workspace& workspace);
+
 // Each gives the limit if the target has it.
 std::optional<Limit> static_shapes_limit(const Target& target);
 std::optional<Limit> loop_limit(const Target& target);
@@ -55,6 +58,7 @@ std::optional<Limit> split_limit(const Target& target);
 std::optional<Limit> concat_limit(const Target& target);
 std::optional<Limit> zero_trips_limit(const Target& target);
 std::optional<Limit> empty_constants_limit(const Target& target);
+std::optional<Limit> opset_limit(const Target& target);
 std::optional<Limit> operator_limit(const Target& target);
 std::optional<Limit> type_limit(const Target& target);
 std::optional<Limit> gap_limit(const Target& target);

@@ -28,5 +28,8 @@ bool write_static_shapes(Workspace& workspace);
 
 /// The last check, which changes nothing: reports each node that the target cannot run.
 bool check_legality(Workspace& workspace);
+/// Runs after all else. Gives the model the target's newest opset, if its own is newer and no node
+/// minds, and then returns the note that says so.
+std::optional<Diagnostic> lower_opset(Workspace& workspace);
 
 }  // namespace cleave::legalize

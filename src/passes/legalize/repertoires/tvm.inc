@@ -23,7 +23,8 @@
     "float32 uint8 int8 uint16 int16 int32 int64 bool float16 float64 uint32 uint64 bfloat16 "
     "float8_e4m3fn float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz",
 .gaps =
-    "ConstantOfShape:input0 Equal:bool If:open-inside Loop:passed-on Pad:input1 ReduceMax:nothing "
-    "ReduceMin:extents Reshape:extent Reshape:input1 Resize:antialias=1 Resize:axes= Resize:axis0 "
-    "Resize:axis1 Resize:input2 Resize:input3 Resize:keep_aspect_ratio_policy=not_larger "
-    "Resize:keep_aspect_ratio_policy=not_smaller Slice:backward TopK:extent TopK:input1",
+    "ConstantOfShape:input0 Equal:bool Expand:open1 If:open-inside Loop:passed-on Pad:input1 "
+    "ReduceMax:nothing ReduceMin:extents Reshape:extent Reshape:input1 Resize:antialias=1 "
+    "Resize:axes= Resize:axis0 Resize:axis1 Resize:input2 Resize:input3 "
+    "Resize:keep_aspect_ratio_policy=not_larger Resize:keep_aspect_ratio_policy=not_smaller "
+    "Slice:backward TopK:extent TopK:input1",

@@ -1,0 +1,81 @@
+"""A model whose opset is too new for the target gets an older one, if that changes no meaning."""
+
+import numpy as np
+import onnx
+import pytest
+
+import cleave
+from lower.harness import assert_runs, codes_of, floats, ops_of, parse
+from lower.programs.kernels import LEVELS, session
+
+X = floats(1, 2, 3, 3) - 4
+
+
+def model_of(body, opset, result="float"):
+    return parse(f"main (float[1, 2, 3, 3] x) => ({result}[?, ?, ?, ?] y) {body}", opset=opset)
+
+
+def opset_of(model):
+    (version,) = (entry.version for entry in model.opset_import if not entry.domain)
+    return version
+
+
+@pytest.mark.parametrize(
+    ("opset", "body", "result", "ops"),
+    [
+        (23, "{ t = Transpose (x) y = Sin (t) }", "float", "Transpose Sin"),
+        (24, '{ y = Cast <to = 6, round_mode = "up"> (x) }', "int32", "Cast"),
+        (20, '{ y = Gelu <approximate = "none"> (x) }', "float", "Gelu"),
+        (
+            20,
+            '<float[1, 1, 1, 2] at = {0.3, -0.2}> { y = GridSample <mode = "linear"> (x, at) }',
+            "float",
+            "GridSample",
+        ),
+        (
+            20,
+            "<float n = {6}, int64[1] axes = {1}> { t = Greater (x, n) y = ReduceMax (t, axes) }",
+            "bool",
+            "Greater Cast ReduceMax Cast",
+        ),
+    ],
+)
+def test_the_opset_is_lowered_and_the_bits_stay(opset, body, result, ops):
+    model = model_of(body, opset, result)
+    lowered = cleave.lower(model, target="rknn")
+    assert lowered.report.complete
+    assert [note.what for note in lowered.report.notes] == [
+        f"the opset is lowered from {opset} to 19"
+    ]
+    assert (opset_of(lowered.model), ops_of(lowered.model)) == (19, ops.split())
+    onnx.checker.check_model(lowered.model, full_check=True)
+    (y,) = session(model, LEVELS[0]).run(None, {"x": X})
+    assert_runs(lowered.model, [({"x": X}, {"y": y})])
+
+
+@pytest.mark.parametrize(
+    ("opset", "node"),
+    [
+        (20, 'Gelu <approximate = "tanh"> (t)'),
+        (22, "MaxPool <kernel_shape = [2, 2], strides = [2, 2], ceil_mode = 1> (t)"),
+        (23, "Attention (t, t, t)"),
+    ],
+)
+def test_a_node_that_needs_its_opset_is_reported_or_moved(opset, node):
+    model = model_of(f"{{ t = Neg (x) y = {node} }}", opset)
+    whole = cleave.lower(model, target="rknn")
+    assert (codes_of(whole.report.remaining), opset_of(whole.model)) == (["target.opset"], opset)
+    parts = cleave.lower(model, target="rknn", rest=True)
+    assert parts.report.complete
+    assert (ops_of(parts.model), opset_of(parts.model)) == (["Neg"], 19)
+    assert opset_of(parts.rest) == opset
+    assert_runs(parts.model, [({"x": X}, {"t": np.negative(X)})])
+
+
+def test_no_operator_is_taken_for_older_than_it_is():
+    schemas = onnx.defs.get_all_schemas_with_history()
+    old = {schema.name for schema in schemas if schema.since_version <= 19}
+    for op in {schema.name for schema in schemas if not schema.domain} - old:
+        model = model_of(f"{{ y = {op} (x) }}", onnx.defs.onnx_opset_version())
+        lowered = cleave.lower(model, target="rknn").model
+        assert opset_of(lowered) > 19 or lowered.graph.node[0].domain, op
