@@ -4,7 +4,8 @@
 
 PACKAGES := g++ cmake ninja-build ccache python3-dev python3-venv libgtest-dev libfmt-dev \
             libcli11-dev nlohmann-json3-dev libprotozero-dev libhwy-dev libpthreadpool-dev \
-            libmd-dev libminizip-dev libmimalloc-dev strace time
+            libmd-dev libminizip-dev libmimalloc-dev strace time \
+            $(if $(shell command -v rustc),,rustc)
 BIN := $(CURDIR)/.venv/bin
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
@@ -68,17 +69,19 @@ test-cpp: build
 test-python: build
 	$(BIN)/pytest -q
 
+# clang-tidy reads the files that this system compiles.
 # The fuzzers include a header that comes with the sanitized build's compiler.
 lint: build build/sanitized/build.ninja
-	$(BIN)/clang-format --dry-run --Werror $(call files,'*.cpp' '*.h')
+	$(BIN)/clang-format --dry-run --Werror $(call files,'*.c' '*.cpp' '*.h')
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
 	$(BIN)/mypy
-	echo $(call files,'*.cpp') | xargs -n 1 -P $(JOBS) $(BIN)/clang-tidy --quiet -p build/release \
+	grep -Fo $(addprefix -e ,$(call files,'*.cpp')) build/release/compile_commands.json | sort -u | \
+	    xargs -n 1 -P $(JOBS) $(BIN)/clang-tidy --quiet -p build/release \
 	    --extra-arg=-idirafter$$(clang-$(CLANG) -print-resource-dir)/include
 
 format: setup
-	$(BIN)/clang-format -i $(call files,'*.cpp' '*.h')
+	$(BIN)/clang-format -i $(call files,'*.c' '*.cpp' '*.h')
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 

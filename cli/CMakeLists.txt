@@ -11,6 +11,14 @@ else()
   set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS CLEAVE_WITHOUT_WEBGPU)
 endif()
 
+if(WIN32)
+  enable_language(RC)
+  target_sources(cleave_program PRIVATE windows/cleave.rc)
+  target_include_directories(cleave_program PRIVATE windows)
+  # As much as on other systems, which the limits on nesting count on.
+  target_link_options(cleave_program PRIVATE LINKER:--stack,8388608)
+endif()
+
 # A large graph is millions of small blocks, on which glibc's allocator doubles the time. The C++
 # library comes first so that its operator new, which throws where mimalloc's aborts, is the one used.
 if(LINUX AND NOT CLEAVE_HEADER_ONLY AND NOT CLEAVE_SANITIZE)

@@ -5,7 +5,9 @@
 function(cleave_find_headers target header package)
   get_filename_component(folder ${header} DIRECTORY)
   string(TOUPPER ${folder}_INCLUDE_DIR place)
-  find_path(${place} ${header} PATHS /usr/local/include /usr/include NO_CMAKE_FIND_ROOT_PATH)
+  find_path(${place} ${header} NO_CMAKE_FIND_ROOT_PATH
+    HINTS $ENV{CONDA_PREFIX}/lib/node_modules/${folder}/include  # As environment.yml has it.
+    PATHS /usr/local/include /usr/include)
   cleave_require(${place} ${package})
   set(include_dir ${${place}})
   if(CMAKE_CROSSCOMPILING)

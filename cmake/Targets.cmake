@@ -62,6 +62,7 @@ endfunction()
 function(cleave_require found package)
   if(NOT ${found})
     message(FATAL_ERROR "Cleave needs ${package}. On Debian or Ubuntu: apt-get install ${package}\n"
-                        "In a checkout, `make setup` installs everything.")
+                        "In a checkout, `make setup` installs everything. Without Debian "
+                        "or root, see docs/install.md.")
   endif()
 endfunction()

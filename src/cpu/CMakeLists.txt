@@ -1,13 +1,18 @@
 find_package(hwy QUIET GLOBAL)
 cleave_require(hwy_FOUND libhwy-dev)
-find_library(PTHREADPOOL_LIBRARY pthreadpool)
-cleave_require(PTHREADPOOL_LIBRARY libpthreadpool-dev)
 
 cleave_add_library(cpu
-  SOURCES checks.cpp copier.cpp gather.cpp memory.cpp plan.cpp pool.cpp row_walk.cpp
-          strided_walk.cpp
+  SOURCES checks.cpp copier.cpp gather.cpp memory.cpp plan.cpp row_walk.cpp strided_walk.cpp
   USES cleave::os cleave::split)
-target_link_libraries(cleave_cpu PRIVATE hwy::hwy ${PTHREADPOOL_LIBRARY})
+target_link_libraries(cleave_cpu PRIVATE hwy::hwy)
+if(CLEAVE_THREADS)
+  find_library(PTHREADPOOL_LIBRARY pthreadpool)
+  cleave_require(PTHREADPOOL_LIBRARY libpthreadpool-dev)
+  target_sources(cleave_cpu PRIVATE pool.cpp)
+  target_link_libraries(cleave_cpu PRIVATE ${PTHREADPOOL_LIBRARY})
+else()
+  target_sources(cleave_cpu PRIVATE no_pool.cpp)
+endif()
 # AVX3_DL has the byte lookup across 512 bits. SSE4 would add nothing to SSSE3. The shuffles need
 # vectors of a fixed size, so NEON serves the CPUs that have SVE too.
 target_compile_definitions(cleave_cpu PRIVATE HWY_WANT_AVX3_DL

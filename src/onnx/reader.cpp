@@ -108,7 +108,7 @@ class Reader {
   Model read(std::string_view bytes) && {
     for (FieldReader field(bytes); field.next();) {
       if (field.number() == model_field::kGraph) {
-        if (model_.graph) throw protozero::invalid_tag_exception();
+        if (model_.graph) throw protozero::exception();
         model_.graph = read_graph(field.bytes(), Names{}, nullptr, "");
       } else if (field.number() == model_field::kFunction) {
         read_function(field.bytes());
@@ -131,7 +131,7 @@ class Reader {
       const StoredTensor* tensor = read_tensor(model_, bytes);
       if (tensor->external) model_.training_tensors.push_back(tensor);
     });
-    if (!is_whole) throw protozero::invalid_tag_exception();
+    if (!is_whole) throw protozero::exception();
     training_.push_back(encoded);
   }
 

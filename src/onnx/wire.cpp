@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <functional>
-#include <protozero/buffer_string.hpp>
+#include <iterator>
 #include <protozero/pbf_writer.hpp>
 #include <protozero/varint.hpp>
 #include <utility>
@@ -26,8 +26,13 @@ bool join(std::string_view& view, std::string_view next) {
 }  // namespace
 
 bool FieldReader::next() {
-  const char* start = reader_.data().data();
-  if (!reader_.next()) return false;
+  const char* start = position();
+  if (start == end_) return false;
+  // protozero 1.5 only asserts that the number is one that protobuf allows.
+  const char* key = start;
+  const uint32_t number = static_cast<uint32_t>(protozero::decode_varint(&key, end_)) >> 3U;
+  expect(number > 0 && (number < 19000 || number > 19999));
+  reader_.next();
   number_ = reader_.tag();
   type_ = reader_.wire_type();
   if (type_ == WireType::varint) {
@@ -36,11 +41,11 @@ bool FieldReader::next() {
     const protozero::data_view view = reader_.get_view();
     payload_ = {view.data(), view.size()};
   } else {
-    const char* payload = reader_.data().data();
+    const char* payload = position();
     reader_.skip();
-    payload_ = {payload, reader_.data().data()};
+    payload_ = {payload, position()};
   }
-  whole_ = {start, reader_.data().data()};
+  whole_ = {start, position()};
   return true;
 }
 
@@ -109,8 +114,8 @@ void Message::place_kept_up_to(uint32_t field) {
 
 void Message::add_header(uint32_t field, WireType type, uint64_t value) {
   place_kept_up_to(field);
-  protozero::add_varint_to_buffer(&owned_, field << 3U | static_cast<uint32_t>(type));
-  protozero::add_varint_to_buffer(&owned_, value);
+  protozero::write_varint(std::back_inserter(owned_), field << 3U | static_cast<uint32_t>(type));
+  protozero::write_varint(std::back_inserter(owned_), value);
 }
 
 void Message::add_integer(uint32_t field, int64_t value) {

@@ -18,7 +18,8 @@ using namespace ir;
 /// protozero::exception.
 class FieldReader {
  public:
-  explicit FieldReader(std::string_view message) : reader_(message.data(), message.size()) {}
+  explicit FieldReader(std::string_view message)
+      : reader_(message.data(), message.size()), end_(message.data() + message.size()) {}
 
   bool next();
   uint32_t number() const { return number_; }
@@ -35,7 +36,10 @@ class FieldReader {
   void keep_in(OpaqueFields& fields) const;
 
  private:
+  const char* position() const { return end_ - reader_.length(); }
+
   protozero::pbf_reader reader_;
+  const char* end_;
   uint32_t number_ = 0;
   protozero::pbf_wire_type type_ = protozero::pbf_wire_type::unknown;
   uint64_t varint_ = 0;

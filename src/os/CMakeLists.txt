@@ -14,3 +14,6 @@ endif()
 
 cleave_add_library(os SOURCES channel.cpp input_file.cpp output_file.cpp ${side} USES cleave::base)
 target_link_libraries(cleave_os PRIVATE ${CMAKE_DL_LIBS})
+if(MINGW)  # For windows/narrow_paths.cpp.
+  target_link_options(cleave_os INTERFACE LINKER:--wrap=mbrtowc,--undefined=__wrap_mbrtowc)
+endif()

@@ -126,6 +126,7 @@ Runtime::Runtime(const std::filesystem::path& library) {
            fmt::format("verification needs 1.{} or later", ort::kApiVersion));
   }
   environment_ = get<Handle>(ort::kCreateEnv, ort::kLogOnlyFatal, "cleave");
+  call(ort::kDisableTelemetryEvents, environment_);  // For Windows, which traces events.
   allocator_ = get<Handle>(ort::kGetAllocatorWithDefaultOptions);
 }
 
@@ -138,7 +139,8 @@ Result<std::unique_ptr<Session>> Runtime::load(std::string_view model, bool opti
     call(ort::kAddSessionConfigEntry, options.get(), "session.disable_prepacking", "1");
   }
   call(ort::kAddSessionConfigEntry, options.get(),
-       "session.model_external_initializers_file_folder_path", "/");
+       "session.model_external_initializers_file_folder_path",
+       std::filesystem::absolute("/").string().c_str());  // On Windows it needs the drive.
   call(ort::kAddSessionConfigEntry, options.get(), "session.intra_op.allow_spinning", "0");
   call(ort::kSetIntraOpNumThreads, options.get(),
        std::min(static_cast<int>(std::thread::hardware_concurrency()), 8));

@@ -29,6 +29,7 @@ using Names = const char* const*;
 
 constexpr Entry<const char*(Status)> kGetErrorMessage{2};
 constexpr Entry<Status(int, const char*, Handle*)> kCreateEnv{3};
+constexpr Entry<Status(Handle)> kDisableTelemetryEvents{6};
 constexpr Entry<Status(Handle, const void*, size_t, Handle, Handle*)> kCreateSessionFromArray{8};
 constexpr Entry<Status(Handle, Handle, Names, const Handle*, size_t, Names, size_t, Handle*)> kRun{
     9};

@@ -76,6 +76,13 @@ def test_cpp_is_quoted_from_programs_that_are_run(page):
         assert "".join(block.split()) in programs
 
 
+@each_page("c")
+def test_c_is_quoted_from_the_example(page):
+    program = "".join((ROOT / "examples/c/example.c").read_text().split())
+    for block in blocks(page, "c"):
+        assert "".join(block.split()) in program
+
+
 @each_page("onnx")
 def test_before_and_after(page):
     for before, after in zip(blocks(page, "onnx"), blocks(page, "text"), strict=True):

@@ -1,6 +1,7 @@
 """Small models, and the `cleave` program to try them on."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +12,7 @@ from onnx import numpy_helper
 
 from lower.harness import SEQUENCE_OPS, ops_of, parse, session
 
-PROGRAM = Path(sys.executable).with_name("cleave")
+PROGRAM = Path(os.environ.get("CLEAVE_PROGRAM", Path(sys.executable).with_name("cleave")))
 X = np.arange(12, dtype=np.float32).reshape(2, 6)
 
 

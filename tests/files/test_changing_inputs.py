@@ -93,6 +93,7 @@ def test_a_large_input_lowered_in_place(tmp_path, too_large_to_hold, is_external
 
 
 @pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.linux
 def test_a_change_while_the_program_writes(tmp_path, change):
     model = sample()
     model.graph.initializer.append(numpy_helper.from_array(np.ones(8 << 20, np.uint8), "large"))

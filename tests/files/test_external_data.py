@@ -104,6 +104,7 @@ def test_only_the_bytes_in_use_are_copied_and_each_once(tmp_path, output):
         np.testing.assert_array_equal(numpy_helper.to_array(window), values[start : start + 2001])
 
 
+@pytest.mark.linux
 def test_other_models_keep_their_weights(source, output):
     neighbour = save_with_weights(output.with_name("other.onnx"), "model.onnx.data", fill=1)
     output.with_name("model.onnx.1.data").symlink_to("not-there-yet")
@@ -117,6 +118,7 @@ def test_other_models_keep_their_weights(source, output):
     assert_lowered_sample(neighbour, fill=1)
 
 
+@pytest.mark.linux
 def test_lowering_again_leaves_no_stale_weights(source, output):
     for fill in range(4):
         lower(save_with_weights(source, fill=fill), output)
@@ -182,6 +184,7 @@ def test_weights_that_were_not_loaded_stay_references(source):
     assert_lowered_sample(save(lowered, source))
 
 
+@pytest.mark.linux
 def test_a_stream_cannot_take_weights_along(source):
     done = run("lower", source, "-o", "/dev/stdout")
     assert (done.returncode, done.stdout) == (2, b"")
@@ -206,6 +209,7 @@ def snapshot(source, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["../../out.onnx", "lowered.onnx", "model.onnx"])
+@pytest.mark.linux
 def test_hub_cache(snapshot, tmp_path, name):
     blobs = contents_of(tmp_path / "in")
     lower(snapshot / "model.onnx", snapshot / name)
@@ -214,6 +218,7 @@ def test_hub_cache(snapshot, tmp_path, name):
     assert_lowered_sample(snapshot / name)
 
 
+@pytest.mark.linux
 def test_hub_cache_from_python(snapshot):
     (w,) = cleave.lower(snapshot / "model.onnx").model.graph.initializer
     np.testing.assert_array_equal(numpy_helper.to_array(w), weights())
@@ -231,6 +236,7 @@ def test_hub_cache_from_python(snapshot):
         "",
     ],
 )
+@pytest.mark.linux
 def test_nothing_outside_the_folder_is_opened(source, output, tmp_path, location):
     secret = save(weights().tobytes(), tmp_path / "in-secret" / "w.bin")
     source.with_name("link").symlink_to(secret)
@@ -244,6 +250,7 @@ def test_nothing_outside_the_folder_is_opened(source, output, tmp_path, location
     assert "in-secret" not in trace.read_text()
 
 
+@pytest.mark.linux
 def test_piped_model_has_no_folder(source, output):
     assert refusal("/dev/stdin", output, input=source.read_bytes())["code"] == "external.no-folder"
 

@@ -53,6 +53,7 @@ def test_each_model_gets_its_own_external_weights(tmp_path, folder):
     assert_pair_runs(out, rest)
 
 
+@pytest.mark.linux
 def test_weights_that_were_written_for_a_replaced_pair_go(tmp_path):
     folder = tmp_path / "out"
     folder.mkdir()
@@ -96,6 +97,7 @@ def test_a_second_run_in_place_keeps_the_rest(tmp_path):
     assert_pair_runs(source, rest)
 
 
+@pytest.mark.linux
 def test_a_rest_that_does_not_fit_leaves_no_model(tmp_path):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (LATE.nbytes // 2,) * 2)
@@ -106,6 +108,7 @@ def test_a_rest_that_does_not_fit_leaves_no_model(tmp_path):
 
 
 @pytest.mark.parametrize("occurrence", [1, 2, 3, 4])
+@pytest.mark.linux
 def test_a_rename_that_fails_takes_back_those_before_it(tmp_path, occurrence):
     out, flags = tmp_path / "out.onnx", (*STATIC, "--rest", tmp_path / "rest.onnx")
     lower(detector(tmp_path), out, *flags)
@@ -114,6 +117,7 @@ def test_a_rename_that_fails_takes_back_those_before_it(tmp_path, occurrence):
     assert_pair_runs(out, tmp_path / "rest.onnx")
 
 
+@pytest.mark.linux
 def test_either_may_go_to_a_pipe(tmp_path):
     source = detector(tmp_path, external=False)
     done = run("lower", source, "-o", tmp_path / "out.onnx", *STATIC, "--rest", "/dev/stdout")

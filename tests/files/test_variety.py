@@ -49,6 +49,7 @@ def test_spaces_and_other_scripts(tmp_path):
     assert onnx.load(tmp_path / "out ü.onnx").graph.input == model.graph.input
 
 
+@pytest.mark.linux
 def test_path_that_is_not_utf8(tmp_path):
     path = save(sample(), tmp_path / os.fsdecode(b"caf\xe9.onnx"))
     cleave.lower(path, path)
@@ -263,12 +264,14 @@ def test_relative_paths(tmp_path):
 
 
 @pytest.mark.parametrize("output", ["/dev/stdout", "/dev/fd/1"])
+@pytest.mark.linux
 def test_standard_input_and_output(tmp_path, output):
     done = run("lower", "/dev/stdin", "-o", output, input=sample().SerializeToString())
     assert b"SplitToSequence" in done.stderr
     assert_lowered_sample(save(done.stdout, tmp_path / "out.onnx"))
 
 
+@pytest.mark.linux
 def test_named_pipes(tmp_path):
     source, sink = tmp_path / "source", tmp_path / "sink"
     os.mkfifo(source)

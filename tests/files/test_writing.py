@@ -31,6 +31,7 @@ def paths(tmp_path):
 
 
 @pytest.mark.parametrize("in_place", [False, True])
+@pytest.mark.linux
 def test_kill_at_every_system_call(paths, tmp_path, in_place):
     source, output = paths
     if in_place:
@@ -57,17 +58,20 @@ def test_kill_at_every_system_call(paths, tmp_path, in_place):
 
 @pytest.mark.parametrize("occurrence", [1, 2], ids=["weights", "model"])
 @pytest.mark.parametrize("call", ["write", "fsync", "linkat", "/^rename"])
+@pytest.mark.linux
 def test_full_disk(paths, call, occurrence):
     error = refusal(*paths, under=injecting("error=ENOSPC", call, occurrence))
     assert (error["code"], error["why"]) == ("file.unwritable", "No space left on device")
     assert_lowered_sample(paths[1], OLD)
 
 
+@pytest.mark.linux
 def test_limit_on_file_size_in_place(tmp_path):
     path = save(sample(), tmp_path / "model.onnx")
     assert "free some space" in refusal(path, path, under=["prlimit", "--fsize=50000"])["how"]
 
 
+@pytest.mark.linux
 def test_file_system_without_unnamed_files(tmp_path):
     path = save(sample(), tmp_path / "model.onnx")
     lacking = [*injecting("error=EOPNOTSUPP", "openat", 1), "-P", tmp_path]
@@ -88,6 +92,7 @@ def test_impossible_outputs(tmp_path, name):
 
 
 @pytest.mark.parametrize("mode", [0o600, 0o666])
+@pytest.mark.linux
 def test_replacing_keeps_the_permissions(tmp_path, mode):
     path = save(sample(), tmp_path / "model.onnx")
     path.chmod(mode)
@@ -106,6 +111,7 @@ def test_replacing_keeps_the_permissions(tmp_path, mode):
         (0o777, 0o777, (0o644, 0o644)),
     ],
 )
+@pytest.mark.linux
 def test_new_files_are_as_private_as_the_inputs(tmp_path, model, weights, expected):
     source = save_with_weights(tmp_path / "in" / "model.onnx")
     source.chmod(model)
@@ -115,6 +121,7 @@ def test_new_files_are_as_private_as_the_inputs(tmp_path, model, weights, expect
     assert tuple(path.stat().st_mode & 0o777 for path in written) == expected
 
 
+@pytest.mark.linux
 def test_weights_are_as_private_as_the_replaced_model(paths):
     source, output = paths
     output.chmod(0o600)
@@ -122,7 +129,9 @@ def test_weights_are_as_private_as_the_replaced_model(paths):
     assert [path.stat().st_mode & 0o777 for path in output.parent.iterdir()] == [0o600, 0o600]
 
 
-@pytest.mark.parametrize("link", ["symlink_to", "hardlink_to"])
+@pytest.mark.parametrize(
+    "link", [pytest.param("symlink_to", marks=pytest.mark.linux), "hardlink_to"]
+)
 def test_a_link_is_replaced_and_not_written_through(tmp_path, link):
     source = save(sample(), tmp_path / "model.onnx")
     getattr(tmp_path / "out.onnx", link)(source)

@@ -4,10 +4,13 @@ add_test(NAME install
 set_tests_properties(install PROPERTIES FIXTURES_SETUP installed)
 
 # Builds an example as a project of its own on the installed library, and runs it with the further
-# arguments. It is also part of this build, for the compiler's warnings and for clang-tidy.
+# arguments. One in C++ is also part of this build, for warnings and for clang-tidy.
 function(cleave_test_example name expected_output)
   set(folder ${PROJECT_SOURCE_DIR}/examples/${name})
-  add_subdirectory(${folder} ${name})
+  file(GLOB cpp_sources ${folder}/*.cpp)
+  if(cpp_sources)
+    add_subdirectory(${folder} ${name})
+  endif()
   add_test(NAME installed_${name}
     COMMAND ${CMAKE_CTEST_COMMAND} --build-and-test ${folder} installed-${name}
       --build-generator ${CMAKE_GENERATOR}
@@ -21,6 +24,11 @@ endfunction()
 cleave_test_example(split "colour: 10 11 12 20 21 22\nalpha: 13 23\n3 rows\n2 rows\n")
 cleave_test_example(lower "the model fits openvino.*\nSame results"
   ${PROJECT_SOURCE_DIR}/examples/recurrent.onnx lowered.onnx)
+cleave_test_example(c "No sequence remains.*\nalpha: 13 23\n"
+  ${PROJECT_SOURCE_DIR}/examples/recurrent.onnx lowered.onnx)
+cleave_test_example(rust
+  "No sequence remains.\nchunks: ..1.0, 2.0., .3.0, 4.0., .5.0..\nrefused: [^\n]* .split\\."
+  ${PROJECT_SOURCE_DIR}/examples/recurrent.onnx)
 if(TARGET cleave::webgpu)
   cleave_test_example(webgpu "alpha: 13 23 on .*\nalpha will be at byte [1-9]")
 endif()

@@ -3,11 +3,15 @@
 #include <fcntl.h>
 #include <mach-o/dyld.h>
 #include <sys/socket.h>
-#include <sys/xattr.h>
 
 #include "os/file_calls.h"
 #include "os/library.h"
 #include "os/process.h"
+
+// From <sys/xattr.h>, which the cross compiler lacks.
+extern "C" ssize_t getxattr(const char*, const char*, void*, size_t, uint32_t, int);
+extern "C" int fsetxattr(int, const char*, const void*, size_t, uint32_t, int);
+constexpr int kNoFollow = 1;
 
 namespace cleave::os {
 
@@ -34,7 +38,7 @@ void calls::set_mark(const Descriptor& file, std::string_view mark) {
 
 bool calls::has_mark(const Path& path, std::string_view mark) {
   std::string found(mark.size(), '\0');
-  return getxattr(path.c_str(), kMarkName, found.data(), found.size(), 0, XATTR_NOFOLLOW) > 0 &&
+  return getxattr(path.c_str(), kMarkName, found.data(), found.size(), 0, kNoFollow) > 0 &&
          found == mark;
 }
 

@@ -216,6 +216,10 @@ bool replace(const Path& from, const Path& to) {
 }
 
 void set_mark(const Descriptor& file, std::string_view mark) {
+  DWORD features = 0;
+  GetVolumeInformationByHandleW(handle_of(file), nullptr, 0, nullptr, nullptr, &features, nullptr,
+                                0);
+  if ((features & FILE_NAMED_STREAMS) == 0) return;
   FILETIME written{};
   if (!GetFileTime(handle_of(file), nullptr, nullptr, &written)) return;
   const Descriptor stream = open(mark_of(path_of(file)), GENERIC_WRITE, CREATE_ALWAYS);
