@@ -10,7 +10,7 @@ export default defineConfig(
   // The globals of the page in which the tests evaluate their functions.
   { files: ["test/*.js"], languageOptions: { globals: { t: "readonly", device: "readonly" } } },
   {
-    files: ["src/**/*.ts"],
+    files: ["src/**/*.ts", "web/**/*.{ts,tsx}"],
     extends: [typescript.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
   },

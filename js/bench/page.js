@@ -1,10 +1,16 @@
 // The half of the benchmark that runs in the browser. The data stays on the device throughout.
 import { defaultDevice, prepareSplit, split } from "../dist/index.js";
-import { adapterName, copyShader, createBuffer, inputFor, isSplitOf } from "../example/measure.js";
-import { race, readBack, submit } from "../example/measure.js";
+import {
+  adapterName,
+  copyShader,
+  createBuffer,
+  inputFor,
+  isSplitOf,
+} from "../web/webgpu/measure.js";
+import { race, readBack, submit } from "../web/webgpu/measure.js";
 
-/** @typedef {import("../example/measure.js").Workload & { dtype: any, model: number[] }} Workload */
-/** @typedef {import("../example/measure.js").Contender} Contender */
+/** @typedef {import("../web/webgpu/measure.js").Workload & { dtype: any, model: number[] }} Workload */
+/** @typedef {import("../web/webgpu/measure.js").Contender} Contender */
 
 // onnxruntime-web has two WebGPU back ends. Each makes its own device on the same adapter.
 const PEERS = { ort: "ort.webgpu.bundle.min.mjs", ortJsep: "ort.bundle.min.mjs" };

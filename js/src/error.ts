@@ -7,8 +7,10 @@ export class CleaveError extends Error {
     readonly what: string,
     readonly why: string,
     readonly how: string,
+    /** The path to the model's node that is at fault, or "". */
+    readonly node = "",
   ) {
-    super(`${what} [${code}]\n  why:  ${why}\n  how:  ${how}`);
+    super(`${what} [${code}]${node && `\n  node: ${node}`}\n  why:  ${why}\n  how:  ${how}`);
   }
 }
 

@@ -1,6 +1,6 @@
 // Helpers for the functions that tests evaluate in the browser, where `t` is this module.
 export * from "../dist/index.js";
-export * from "../example/measure.js";
+export * from "../web/webgpu/measure.js";
 
 export async function sha256(bytes) {
   return new Uint8Array(await crypto.subtle.digest("SHA-256", bytes)).toHex();

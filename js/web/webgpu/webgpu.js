@@ -1,4 +1,4 @@
-import { defaultDevice, prepareSplit, split } from "../dist/index.js";
+import { defaultDevice, prepareSplit, split } from "../../dist/index.js";
 import { adapterName, copyShader, createBuffer, inputFor, isSplitOf } from "./measure.js";
 import { race, submit } from "./measure.js";
 

@@ -1,0 +1,36 @@
+// The files that the user has given.
+
+export interface Source {
+  model: File;
+  /** Those that came with it, and may be its external weights. */
+  others: File[];
+}
+
+/** Of a model's file, and of the weights that a cut copies. A result is held in memory. */
+export const MOST_BYTES = 1.5e9;
+
+/** The model is the first .onnx file, or else the first file. */
+export function sourceOf(files: File[]): Source {
+  const model = files.find(isNamedAsModel) ?? files[0];
+  return { model, others: files.filter((file) => file !== model) };
+}
+
+export function isNamedAsModel(file: File): boolean {
+  return /\.onnx$/i.test(file.name);
+}
+
+/** A browser gives names without folders, so a location is matched by its last part. */
+export function folderOf({ model, others }: Source, locations: string[]): Map<string, Blob> {
+  const files = new Map<string, Blob>([[model.name, model]]);
+  for (const location of locations) {
+    const parts = location.split("/").filter((part) => part !== "" && part !== ".");
+    const file = others.findLast(({ name }) => name === parts.at(-1));
+    if (file && !parts.includes("..")) files.set(parts.join("/"), file);
+  }
+  return files;
+}
+
+export function sizeText(bytes: number): string {
+  const unit = Math.min(Math.floor(Math.log10(Math.max(bytes, 1)) / 3), 3);
+  return `${Number((bytes / 1000 ** unit).toPrecision(3))} ${["bytes", "kB", "MB", "GB"][unit]}`;
+}
