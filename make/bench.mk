@@ -2,7 +2,8 @@
 .PHONY: bench bench-kernel bench-rewriter exports compat survey test-compat
 
 EXPORTS := build/exports
-CASES := $(EXPORTS)
+ARCHITECTURES := build/architectures
+CASES := $(EXPORTS) $(ARCHITECTURES)
 python_of = build/envs/$(1)/bin/python
 SITE := -c 'import site; print(site.getsitepackages()[0])'
 
@@ -37,13 +38,15 @@ bench-kernel: build build/envs/kernel/ready \
 	mkdir -p build/bench
 	$(call python_of,kernel) -m bench.kernel $(BENCH_OPTIONS)
 
-bench-rewriter: build exports build/envs/rewriter/ready
+bench-rewriter: build $(EXPORTS)/ready build/envs/rewriter/ready
 	$(call python_of,rewriter) -m bench.rewriter $(EXPORTS)
 
-exports: $(EXPORTS)/ready
-$(EXPORTS)/ready: $(wildcard bench/exports/*.py) build/envs/exports/ready
+exports: $(EXPORTS)/ready $(ARCHITECTURES)/ready
+$(EXPORTS)/ready: KIND := modules
+$(ARCHITECTURES)/ready: KIND := architectures
+$(EXPORTS)/ready $(ARCHITECTURES)/ready: $(wildcard bench/exports/*.py) build/envs/exports/ready
 	rm -rf $(@D)
-	$(call python_of,exports) -m bench.exports $(@D)
+	HF_HUB_OFFLINE=1 $(call python_of,exports) -m bench.exports $(KIND) $(@D)
 	touch $@
 
 # The engines of each environment. The tests use only the first, whose packages are small and free.
@@ -59,8 +62,16 @@ on_engines = $(foreach env,$(ENVIRONMENTS),$(call python_of,$(env)) -m $(1) \
 
 # CASES names other folders of cases than the exports. Left empty, the engines' limits are probed.
 compat: build js/node_modules/ready $(ENVIRONMENTS:%=build/envs/%/ready) \
-        $(if $(filter $(EXPORTS),$(CASES)),exports)
-	$(call on_engines,bench.compat $(CASES))
+        $(if $(CASES),build/compat/ready build/envs/compat-onnxsim/ready) \
+        $(if $(filter $(EXPORTS) $(ARCHITECTURES),$(CASES)),exports)
+	$(call on_engines,bench.compat $(CASES) --onnxsim build/envs/compat-onnxsim/bin/onnxsim)
+
+# The outcomes that are kept here hold for one release of each engine, and one way to call it.
+build/compat/ready: $(wildcard bench/compat/requirements*.txt) bench/compat/engines.py \
+                    bench/compat/cases.py
+	rm -rf $(@D)
+	mkdir -p $(@D)
+	touch $@
 
 # Writes src/passes/legalize/repertoires again. Outcomes are kept beside the samples.
 survey: build/survey/samples.pickle $(ENVIRONMENTS:%=build/envs/%/ready)

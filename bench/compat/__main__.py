@@ -1,35 +1,45 @@
-"""Prints how many cases run right on each engine, before and after lowering."""
+"""Counts the cases that each engine runs right: as they are, after onnxsim, and after Cleave."""
 
 import argparse
 import tempfile
-from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
-from bench.compat.cases import Case
+from bench.compat.cases import Case, Outcome
 from bench.compat.engines import ENGINES
 from bench.compat.probes import PROBES
+from bench.pages import table
+
+STAGES: dict[str, Callable[[Case, str], Outcome]] = {
+    "Original": Case.original,
+    "After onnxsim": Case.simplified,
+    "After Cleave": Case.lowered,
+    "With `--rest`": lambda case, engine: case.lowered(engine, rest=True),
+}
+CLEAVE_STAGES = list(STAGES)[2:]
 
 
-def try_cases(engine: str, cases: list[Case]) -> str:
-    passed: Counter[tuple[str, bool]] = Counter()
-    for case in cases:
-        for stage, attempt in {"before": case.failure_before, "after": case.failure_after}.items():
-            failure = attempt(engine, False)
-            can_pin = bool(case.dims or case.lengths)
-            pinned_failure = attempt(engine, True) if failure and can_pin else failure
-            passed[stage, False] += not failure
-            passed[stage, True] += not pinned_failure
-            if stage == "after" and failure:
-                outcome = (
-                    f"fails: {pinned_failure}"
-                    if pinned_failure
-                    else f"needs pinned sizes: {failure}"
-                )
-                print(f"{engine}: {case.path.parent.name} {outcome[:300]}", flush=True)
-    counts = [
-        passed[stage, is_pinned] for is_pinned in (False, True) for stage in ("before", "after")
-    ]
-    return f"| {engine} | {' | '.join(map(str, counts))} |"
+def try_cases(engine: str, cases: list[Case]) -> list[str]:
+    """The engine's row. It prints why each case fails after Cleave."""
+    row = [engine]
+    for stage, attempt in STAGES.items():
+        outcomes = {case.folder: attempt(case, engine) for case in cases}
+        failures = {name: outcome for name, outcome in outcomes.items() if outcome.failure}
+        row.append(str(len(cases) - len(failures)))
+        if stage not in CLEAVE_STAGES:
+            continue
+        for name, outcome in failures.items():
+            status = "exit 1" if outcome.is_reported else "FALSE SUCCESS"
+            print(f"{engine}: {stage}: {name}: {status}: {outcome.failure[:300]}", flush=True)
+        if false := sum(not outcome.is_reported for outcome in failures.values()):
+            row[-1] += f" ({false} false)"
+    return row
+
+
+def probe(engines: list[str], scratch: Path) -> None:
+    for engine in engines:
+        for name, limit in PROBES.items():
+            print(f"{engine}: {name}: {limit.failure(engine, scratch)[:200] or 'runs'}", flush=True)
 
 
 def main() -> None:
@@ -38,28 +48,19 @@ def main() -> None:
         "folders", nargs="*", type=Path, help="with none, probe the engines' limits"
     )
     parser.add_argument("--engine", action="append", choices=list(ENGINES), required=True)
+    parser.add_argument("--onnxsim", type=Path, default=Path("onnxsim"), help="its program")
     arguments = parser.parse_args()
-    engines = arguments.engine
     with tempfile.TemporaryDirectory() as scratch:
         if not arguments.folders:
-            for engine in engines:
-                for name, probe in PROBES.items():
-                    print(
-                        f"{engine}: {name}: {probe.failure(engine, Path(scratch))[:200] or 'runs'}",
-                        flush=True,
-                    )
-            return
-        folders = sorted(
-            path.parent for root in arguments.folders for path in root.rglob("model.onnx")
-        )
-        cases = [
-            Case(folder, Path(scratch))
-            for folder in folders
-            if any(folder.glob("test_data_set_*/output_0.pb"))
-        ]
-        rows = [try_cases(engine, cases) for engine in engines]
-    print(f"\n| Of {len(cases)} | Before | After | Before, sizes pinned | After, sizes pinned |")
-    print("|---|---|---|---|---|", *rows, sep="\n")
+            probe(arguments.engine, Path(scratch))
+        for root in arguments.folders:
+            cases = [
+                Case(path.parent, Path(scratch), arguments.onnxsim)
+                for path in sorted(root.rglob("model.onnx"))
+                if (path.parent / "test_data_set_0/output_0.pb").exists()
+            ]
+            rows = [try_cases(engine, cases) for engine in arguments.engine]
+            print(f"\n{root}\n{table([f'Of {len(cases)}', *STAGES], rows)}\n", flush=True)
 
 
 main()
