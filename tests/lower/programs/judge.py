@@ -61,7 +61,8 @@ class Judge:
         left += [port.name for port in ports if not port.type.HasField("tensor_type")]
         if left:
             self.report("incomplete", " ".join(left), lambda: self.is_invalid)
-        if model.opset_import[: len(original.opset_import)] != original.opset_import[:]:
+        first = int(any(note.code == "note.opset" for note in lowered.report.notes))
+        if model.opset_import[first : len(original.opset_import)] != original.opset_import[first:]:
             self.report("opset", "the imports changed")
         fields = [field.field_number for field in UnknownFieldSet(Empty.FromString(lowered.model))]
         if fields != sorted(fields):
