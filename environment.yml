@@ -3,7 +3,7 @@ name: cleave
 channels:
   - conda-forge
 dependencies:
-  - python>=3.11
+  - python=3.11  # onnxruntime is late for the newest.
   - pip
   - git
   - cmake>=3.25

@@ -1,8 +1,7 @@
 #include "cleave/kernel.h"
 
 #include <algorithm>
-#include <functional>
-#include <numeric>
+#include <iterator>
 
 #include "errors.h"
 
@@ -82,8 +81,8 @@ CleaveError cleave_plan_piece(const CleavePlan* plan, size_t index, int64_t* sha
     refuse_argument("index", "is past the last piece");
   }
   const std::span<const int64_t> extents = plan->shape(index);
-  *required(bytes, "bytes") =
-      std::accumulate(extents.begin(), extents.end(), byte_width(plan->type), std::multiplies<>());
+  *required(bytes, "bytes") = byte_width(plan->type);
+  for (const int64_t extent : extents) *bytes *= static_cast<size_t>(extent);
   std::ranges::copy(extents, required(shape, "shape"));
   return nullptr;
 } catch (...) {

@@ -16,7 +16,7 @@ constexpr const char* kQuestion =
 /// Asks the Python in a folder or, for an empty one, on the PATH. Windows calls it `python`.
 fs::path ask_python_in(const fs::path& folder) {
   for (const char* name : {"python3", "python"}) {
-    const std::string answer =
+    std::string answer =
         os::first_line_of({(folder / name).string(), "-X", "utf8", "-c", kQuestion});
     if (!answer.empty()) return answer;
   }
@@ -35,7 +35,7 @@ fs::path find_onnxruntime(const fs::path& hint) {
     place =
         folder.extension() == ".scripts" && fs::exists(sibling) ? sibling : ask_python_in(folder);
   if (place.empty()) place = ask_python_in({});
-  const std::string name = os::library_file("onnxruntime", 1);
+  std::string name = os::library_file("onnxruntime", 1);
   if (place.empty()) return name;
   if (fs::is_directory(place)) {
     // The Python package's has a longer version in its name.

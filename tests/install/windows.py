@@ -33,7 +33,7 @@ def windows_path(path):
 
 def test_in_place_with_weights_in_any_script(tmp_path):
     path = save_with_weights(tmp_path / FOLDER / "модель.onnx", "重み/w.bin")
-    lower(windows_path(path), windows_path(path), "--verify", *ONNXRUNTIME)
+    lower(windows_path(path), windows_path(path), "--verify")
     assert_lowered_sample(path)
     assert sorted(entry.name for entry in path.parent.iterdir()) == ["модель.onnx", "重み"]
 
@@ -75,7 +75,7 @@ def test_the_program_is_its_own_worker_wherever_it_is(tmp_path):
 def test_a_model_that_never_ends_is_stopped(tmp_path):
     first = save(unary("y = Identity (x)"), tmp_path / "a.onnx")
     second = save(ENDLESS, tmp_path / "b.onnx")
-    done = run("verify", first, second, "--json", "--timeout", 10, *ONNXRUNTIME)
+    done = run("verify", first, second, "--json", "--timeout", 10)
     assert "does not finish within 10 s" in json.loads(done.stdout)["problems"][0]["why"]
 
 
