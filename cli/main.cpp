@@ -5,7 +5,8 @@ int main(int argc, char** argv) {
   using namespace cleave::cli;
   cleave::os::prepare_output();
 
-  CLI::App app("Removes sequences from ONNX models, and keeps their results.", "cleave");
+  CLI::App app("Rewrites ONNX models so that your engine runs them, with the same results.",
+               "cleave");
   app.set_version_flag("--version", "cleave " CLEAVE_VERSION);
   app.allow_windows_style_options(false);  // It would take /data/model.onnx for an option.
   app.require_subcommand(0, 1);

@@ -177,16 +177,34 @@ class Relocator {
   std::unordered_map<const char*, const StoredTensor*> tensors_;  // By where they are encoded.
 };
 
+/// One that changes keeps its place, since some tools take the first to be the standard one.
+void add_imports(Message& model, const std::vector<std::string_view>& stored, const Opsets& added) {
+  const auto add = [&](const std::string& domain) {
+    Message opset;
+    opset.add_text(opset_field::kDomain, domain);
+    opset.add_integer(opset_field::kVersion, added.at(domain));
+    model.add_message(model_field::kOpset, opset);
+  };
+  Opsets left = added;
+  for (const std::string_view bytes : stored) {
+    const std::string domain = domain_of(bytes);
+    if (left.erase(domain) > 0) add(domain);
+    if (!added.contains(domain)) model.add_message(model_field::kOpset, Message::verbatim(bytes));
+  }
+  for (const auto& entry : left) add(entry.first);
+}
+
 }  // namespace
 
 Message write_model(const Model& model, const Relocations& relocations) {
   const Writer writer(relocations);
   OpaqueFields kept;
   std::vector<std::string_view> training;
+  std::vector<std::string_view> imports;
   for (const std::string_view fields : model.opaque) {
     for (FieldReader field(fields); field.next();) {
-      if (field.number() == model_field::kOpset &&
-          model.added_opsets.contains(domain_of(field.bytes()))) {
+      if (field.number() == model_field::kOpset) {
+        imports.push_back(field.bytes());
         continue;
       }
       field.number() == model_field::kTraining ? training.push_back(field.bytes())
@@ -195,12 +213,7 @@ Message write_model(const Model& model, const Relocations& relocations) {
   }
   Message message(kept);
   message.add_message(model_field::kGraph, writer.write(*model.graph));
-  for (const auto& [domain, version] : model.added_opsets) {
-    Message opset;
-    opset.add_text(opset_field::kDomain, domain);
-    opset.add_integer(opset_field::kVersion, version);
-    message.add_message(model_field::kOpset, opset);
-  }
+  add_imports(message, imports, model.added_opsets);
   const Relocator relocator(model.training_tensors, relocations);
   for (const std::string_view info : training) {
     message.add_message(model_field::kTraining, relocator.copy(info, Part::kTraining));

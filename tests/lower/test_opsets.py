@@ -79,3 +79,9 @@ def test_no_operator_is_taken_for_older_than_it_is():
         model = model_of(f"{{ y = {op} (x) }}", onnx.defs.onnx_opset_version())
         lowered = cleave.lower(model, target="rknn").model
         assert opset_of(lowered) > 19 or lowered.graph.node[0].domain, op
+
+
+def test_the_lowered_opset_keeps_its_place_among_the_imports():
+    model = parse("main (float[2] x) => (float[2] y) { y = Neg (x) }", opset=21)
+    imports = cleave.lower(model, target="rknn").model.opset_import
+    assert [(i.domain, i.version) for i in imports] == [("", 19), ("local", 1), ("custom", 1)]
