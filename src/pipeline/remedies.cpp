@@ -25,8 +25,12 @@ Report::Input::Extent describe(const ir::StoredDim& dim) {
 /// without its argument has no value.
 std::vector<Remedy> options_in(std::string_view how) {
   std::vector<Remedy> found;
-  for (size_t at = how.find(" --"); at != std::string_view::npos; at = how.find(" --")) {
-    how.remove_prefix(at + 3);
+  const auto next_option = [&]() -> size_t {
+    const size_t gap = how.find(" --");
+    return how.starts_with("--") ? 2 : gap == std::string_view::npos ? 0 : gap + 3;
+  };
+  while (const size_t at = next_option()) {
+    how.remove_prefix(at);
     const std::string option(how.substr(0, how.find_first_of(" ,")));
     how.remove_prefix(option.size());
     Remedy& remedy = found.emplace_back(Remedy{option});
@@ -64,7 +68,7 @@ std::string value_pins(emit::Builder& b, const ir::Node& node) {
     deciders.of_contents(node.input(index));
   std::string options = deciders.options();
   bool has_value = false;
-  for (const Remedy& pin : options_in(" " + options)) {
+  for (const Remedy& pin : options_in(options)) {
     if (pin.option != "value") continue;
     if (!are_few_numbers(b.workspace(), pin.name)) return "";
     has_value = true;
@@ -77,8 +81,8 @@ class Remedies {
   Remedies(const Report& report, const emit::Workspace& workspace)
       : report_(report),
         workspace_(workspace),
-        open_sizes_(options_in(
-            " " + specialize::missing_pins(*workspace.original, *workspace.model.graph))) {}
+        open_sizes_(
+            options_in(specialize::missing_pins(*workspace.original, *workspace.model.graph))) {}
 
   std::vector<Remedy> find() && {
     bool needs_rest = false;

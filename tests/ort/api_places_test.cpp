@@ -41,6 +41,7 @@ TEST(OrtApi, PlacesMatchTheHeaders) {
   EXPECT_PLACE(GetStringTensorElement);
   EXPECT_PLACE(AddSessionConfigEntry);
   EXPECT_PLACE(HasValue);
+  EXPECT_PLACE(DisableTelemetryEvents);
 }
 
 TEST(OrtApi, ConstantsMatchTheHeaders) {
