@@ -323,6 +323,9 @@ FAULTS = {
     "Loop:passed-on": "k = Greater(count, nought) y, z = Loop (count, k, x, small) <body = trip "
     "(int64 at, bool go, float[4, 6] a, float[4, 6] b) => (bool on, float[4, 6] c, float[4, 6] b) "
     "{ on = Identity(go) c = Add(a, b) }>",
+    "Loop:reads-condition": "k = Greater(count, nought) y = Loop (count, k, x) <body = trip "
+    "(int64 at, bool go, float[4, 6] a) => (bool on, float[4, 6] c) "
+    "{ on = Identity(go) c = Where(go, small, a) }>",
     "Reshape:extent": f"{COUNTED} t = Squeeze(s) u = Reshape(t, back) "
     "v = Concat <axis = 0> (u, back) w = Reshape(batch, v) y = Neg(w)",
     "ReduceMin:extents": f"{COUNTED} t = Concat <axis = 0> (s, three) u = ReduceMin(t) "

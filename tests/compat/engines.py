@@ -12,7 +12,15 @@ import cleave
 from lower.harness import floats, interpret, lower_fully, ops_of, parse
 from lower.programs.kernels import Level, session
 from lower.programs.running import assert_same
-from lower.test_engine_rewrites import BAGS, RECURRENCE, bag_runs, recurrence_runs
+from lower.test_engine_rewrites import (
+    BAGS,
+    OVERWRITTEN,
+    RECURRENCE,
+    SCANS,
+    bag_runs,
+    counted_runs,
+    recurrence_runs,
+)
 
 ENGINES = ["webgpu", "tvm", "openvino", "tract"]
 
@@ -139,6 +147,7 @@ def test_a_form_passes_for_tract_just_if_tract_runs_it(tmp_path, form):
         ("tvm", "ReduceMax:nothing", "Less NonZero Cast Size Equal ReduceMax Where Reshape Exp"),
         ("tract", "Slice:backward", "Shape Gather Sub Squeeze Range Sub Gather Neg"),
         ("openvino", "Loop:passed-on", "Greater Loop Identity Add Identity"),
+        ("openvino", "Loop:reads-condition", "Greater Loop Identity Identity Where"),
         ("qnn", "AveragePool:spare-pads", "AveragePool"),
         ("qnn", "Cast:int64-output", "Less Cast Reshape"),
         ("qnn", "Gather:int64-output", "Add Gather Reshape"),
@@ -189,6 +198,7 @@ def test_a_form_without_a_detour_is_reported(target, form, what):
         ("tvm", "Slice:backward"),
         ("tract", "Slice:backward"),
         ("openvino", "Loop:passed-on"),
+        ("openvino", "Loop:reads-condition"),
     ],
 )
 def test_a_detour_is_needed_and_works(tmp_path, engine, form):
@@ -208,3 +218,15 @@ def test_a_recurrence_runs_at_any_length_on_tract(failure):
 def test_empty_bags_on_tvm(failure):
     model = parse(BAGS.format(op="ReduceProd", type="float"))
     assert failure("tvm", lowered_for("tvm", model), bag_runs(model, np.float32)) == ""
+
+
+@pytest.mark.parametrize("name", SCANS)
+def test_tract_runs_the_scan_of_a_loop(failure, name):
+    model = parse(SCANS[name])
+    assert failure("tract", lowered_for("tract", model), counted_runs(model)) == ""
+
+
+def test_openvino_keeps_an_overwritten_state_without_trips(failure):
+    model = parse(OVERWRITTEN)
+    assert failure("openvino", model, counted_runs(model))
+    assert failure("openvino", lowered_for("openvino", model), counted_runs(model)) == ""

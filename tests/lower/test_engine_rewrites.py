@@ -70,6 +70,91 @@ def test_a_loop_that_is_no_scan_is_reported_and_can_be_unrolled(body):
     assert_runs(lowered, [run_of(model, x=floats(40, 3), start=floats(3))])
 
 
+COUNTED = """main (float[n, 3] x, float[3] start, int64 count) => ({outputs})
+    <int64 zero = {{0}}, int64 one = {{1}}, int64 two = {{2}}, bool yes = {{1}}> {{
+    shape = Shape (x) n = Gather (shape, zero) {loop} }}"""
+PASSED_ON = COUNTED.format(
+    outputs="float[3] last, float[3] same, float[?, 3] earlier",
+    loop="""last, same, earlier = Loop (n, yes, start, start) <body = trip (int64 i, bool go,
+        float[3] sum, float[3] gain) => (bool go, float[3] next, float[3] gain, float[3] sum) {
+        row = Gather (x, i) scaled = Mul (row, gain) next = Add (sum, scaled) }>""",
+)
+
+
+def first_rows(trips):
+    return COUNTED.format(
+        outputs="float[?, 3] rows",
+        loop=f"""trips = {trips} rows = Loop (trips, yes) <body = trip (int64 i, bool go)
+            => (bool go, float[3] row) {{ row = Gather (x, i) }}>""",
+    )
+
+
+SCANS = {
+    "passes values on": PASSED_ON,
+    "may have negative trips": first_rows("Sub (n, one)"),
+    "takes half the rows": first_rows("Div (n, two)"),
+}
+
+
+def counted_runs(model, lengths=(0, 1, 5)):
+    others = {"start": floats(3) + 1, "count": np.array(2)}
+    return [run_of(model, x=floats(n, 3), **others) for n in lengths]
+
+
+@pytest.mark.parametrize("name", SCANS)
+def test_a_scan_gives_the_results_of_its_loop(name):
+    model = parse(SCANS[name])
+    lowered = lower_fully(model, target="tract").model
+    assert "Scan" in ops_of(lowered)
+    assert_runs(lowered, counted_runs(model))
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "Loop (count, yes, zero) {} next = Add (sum, i) }}>",
+        "Loop (n, yes, n) {} next = Add (sum, i) }}>",
+        "Loop (n, yes, zero) {} left = Sub (n, i) next = Add (sum, left) }}>",
+    ],
+    ids=["trips from data", "starts from an extent", "adds an extent"],
+)
+def test_a_loop_whose_scan_tract_would_refuse_is_reported(loop):
+    head = "<body = trip (int64 i, bool go, int64 sum) => (bool go, int64 next) {"
+    model = parse(COUNTED.format(outputs="int64 y", loop="y = " + loop.format(head)))
+    assert [r.code for r in cleave.lower(model, target="tract").report.remaining] == ["target.loop"]
+
+
+def test_nested_scans_stay_readable_for_protobuf():
+    def nested(depth):
+        loop = "y0 = Identity (in0)"
+        for k in range(1, depth + 1):
+            loop = f"""y{k} = Loop (n, yes, in{k}) <body = trip (int64 i{k}, bool go{k},
+                float[3] old{k}) => (bool go{k}, float[3] y{k - 1}) {{
+                row{k} = Gather (x, i{k}) in{k - 1} = Add (old{k}, row{k}) {loop} }}>"""
+        loop = f"in{depth} = Neg (start) {loop}"
+        return parse(COUNTED.format(outputs=f"float[3] y{depth}", loop=loop))
+
+    for depth, fits in [(15, True), (17, False)]:
+        lowered = cleave.lower(nested(depth), target="tract")
+        assert lowered.report.complete == fits
+        assert_runs(lowered.model, counted_runs(nested(depth), lengths=(0, 1)))
+
+
+OVERWRITTEN = COUNTED.format(
+    outputs="float[3] last",
+    loop="""last = Loop (n, yes, start) <body = trip (int64 i, bool go, float[3] unread)
+        => (bool on, float[3] row) { on = Identity (go) row = Gather (x, i) }>""",
+)
+
+
+def test_an_overwritten_state_is_read_only_if_there_may_be_no_trips():
+    model = parse(OVERWRITTEN)
+    lowered = lower_fully(model, target="openvino").model
+    assert any("unread" in node.input for node in nodes_of(lowered))
+    assert_runs(lowered, counted_runs(model))
+    assert "Concat" not in ops_of(lower_fully(model, target="openvino", dim={"n": 40}).model)
+
+
 RETURNED_INPUT = "main (float[2] x) => (float[2] x, float[2] y) { y = Neg (x) }"
 
 

@@ -4,6 +4,7 @@ from itertools import permutations
 
 import numpy as np
 import onnx
+import pytest
 
 import cleave
 from lower.harness import assert_runs, codes_of, floats, lower_fully, ops_of, parse
@@ -38,6 +39,23 @@ def test_a_volume_is_normalized_as_an_image():
     x = floats(1, 2, 2, 3, 2)
     y = (x - x.mean((2, 3, 4), keepdims=True)) / x.std((2, 3, 4), keepdims=True)
     assert_runs(lowered, [({"x": x}, {"y": y})], tolerance=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("target", "text"),
+    [
+        ("rknn", "(double[2] x) => (double[2] y, double[2] z) { y = Neg (x) z = Identity (y) }"),
+        (
+            "opencv",
+            """(float[n, 1, d, h, w] x, float[1] gain) => (float[n, 1, d, h, w] y) {
+            t = Abs (x) y = InstanceNormalization (t, gain, gain) }""",
+        ),
+    ],
+)
+def test_a_detour_that_the_opset_lacks_is_not_taken(target, text):
+    model = parse("main " + text, opset=7)
+    lowered = cleave.lower(model, target=target)
+    assert (codes_of(lowered.report.remaining), lowered.model) == (["target.form"], model)
 
 
 def test_a_scalar_base_gets_an_axis():

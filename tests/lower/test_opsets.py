@@ -58,6 +58,7 @@ def test_the_opset_is_lowered_and_the_bits_stay(opset, body, result, ops):
     [
         (20, 'Gelu <approximate = "tanh"> (t)'),
         (22, "MaxPool <kernel_shape = [2, 2], strides = [2, 2], ceil_mode = 1> (t)"),
+        (22, "LpPool <kernel_shape = [2, 2], strides = [2, 2], ceil_mode = 1> (t)"),
         (23, "Attention (t, t, t)"),
     ],
 )
@@ -70,6 +71,22 @@ def test_a_node_that_needs_its_opset_is_reported_or_moved(opset, node):
     assert (ops_of(parts.model), opset_of(parts.model)) == (["Neg"], 19)
     assert opset_of(parts.rest) == opset
     assert_runs(parts.model, [({"x": X}, {"t": np.negative(X)})])
+
+
+@pytest.mark.parametrize(
+    ("text", "opset"),
+    [
+        ("(float[2, 2] x) => (float[2, 2] y) { y = Gemm (x, x) }", 19),
+        ("(float[2] x, float[2, 2] w) => (float[2] y) { y = Gemm (x, w) }", 29),
+        ("(float[2] x) => (float[2] y) { y = Mod <fmod = 1> (x, x) }", 19),
+        ("(float[2] x) => (float[2] y) { y = Mod (x, x) }", 29),
+        ("(float16[2] x) => (float16[2] y) { y = Gelu (x) }", 29),
+    ],
+)
+def test_only_the_new_forms_of_an_operator_keep_the_opset(text, opset):
+    lowered = cleave.lower(parse("main " + text, opset=29), target="rknn").model
+    assert opset_of(lowered) == opset
+    onnx.checker.check_model(lowered, full_check=True)
 
 
 def test_no_operator_is_taken_for_older_than_it_is():

@@ -16,11 +16,34 @@ bool is_steady(Inference& facts, const Value* value) {
   return facts[value].shape && facts.dims().level(*facts[value].shape) == 0;
 }
 
+/// tract must know the rows of a Scan as a formula of the inputs' dimensions.
+bool has_countable_trips(Workspace& workspace, const Node& loop) {
+  const std::optional<Dim> trips = workspace.facts[loop.input(0)].scalar();
+  if (!trips || trips->constant()) return trips && trips->offset > 0;
+  const Dims& dims = workspace.facts.dims();
+  return dims.level(*trips) == 0 && !dims.deciding_names(*trips).empty() &&
+         (dims.is_nonnegative(*trips) || workspace.opset >= since::kIntegerMinMax);
+}
+
 bool makes_every_trip(Inference& facts, const Node& loop, const Graph& body) {
-  const std::optional<Dim> trips = facts[loop.input(0)].scalar();
-  return trips && facts.dims().level(*trips) == 0 && trips->constant().value_or(1) > 0 &&
-         (!loop.input(1) || facts.integer(loop.input(1)) == 1) &&
+  return (!loop.input(1) || facts.integer(loop.input(1)) == 1) &&
          facts.integer(body.outputs[0].value) == 1;
+}
+
+/// tract has a type of its own for an int64 from a shape or a Cast, which a Scan cannot hand on.
+bool hands_on_extents(Inference& facts, const Node& loop, const Graph& body) {
+  std::vector<const Value*> pending(loop.inputs.begin() + 2, loop.inputs.end());
+  for (const Port& output : body.outputs) pending.push_back(output.value);
+  std::unordered_set<const Node*> seen;
+  while (!pending.empty()) {
+    const Value* value = pending.back();
+    pending.pop_back();
+    const Node* maker = facts[value].type == ElementType::kInt64 ? value->producer : nullptr;
+    if (!maker || !maker->subgraphs().empty() || !seen.insert(maker).second) continue;
+    if (maker->is("Shape") || maker->is("Size") || maker->is("Cast")) return true;
+    pending.insert(pending.end(), maker->inputs.begin(), maker->inputs.end());
+  }
+  return false;
 }
 
 /// tract drops a Scan's unread rows, and with them the number of trips.
@@ -69,8 +92,10 @@ bool is_scan_like(Workspace& workspace, const Node& loop) {
   const Graph* body = loop.subgraph("body");
   if (!scans_in_place_of_loops(workspace) || !body || workspace.obstacles.contains(&loop) ||
       body->inputs.size() < 2 || body->outputs.size() != loop.outputs.size() + 1 ||
-      facts[body->inputs[0].value].rank() != 0 || !makes_every_trip(facts, loop, *body) ||
-      !uses_counter(*body) || !has_plain_outputs(facts, loop, *body)) {
+      loop.inputs.size() != body->inputs.size() || facts[body->inputs[0].value].rank() != 0 ||
+      !has_countable_trips(workspace, loop) || !makes_every_trip(facts, loop, *body) ||
+      !uses_counter(*body) || !has_plain_outputs(facts, loop, *body) ||
+      hands_on_extents(facts, loop, *body)) {
     return false;
   }
   bool fits = true;

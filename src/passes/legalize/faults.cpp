@@ -1,6 +1,7 @@
 #include "passes/legalize/faults.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "emit/ops.h"
 
@@ -60,18 +61,44 @@ const Value* before_copies(Workspace& workspace, const Value* value) {
   return value;
 }
 
-Value* reshape_target(Builder& b, const Value* tensor) {
-  const std::optional<Shape> shape = b.facts(tensor).shape;
-  if (!is_static(shape) || std::ranges::count(*shape, Dim(0)) > 0) return nullptr;
+std::optional<std::vector<int64_t>> positive_extents(Workspace& workspace, const Value* tensor) {
+  const std::optional<Shape>& shape = workspace.facts[tensor].shape;
+  if (!is_static(shape) || std::ranges::count(*shape, Dim(0)) > 0) return std::nullopt;
   std::vector<int64_t> extents;
   for (const Dim dim : *shape) extents.push_back(dim.offset);
-  return list_constant(b, extents);
+  return extents;
+}
+
+Value* reshape_target(Builder& b, const Value* tensor) {
+  const std::optional<std::vector<int64_t>> extents = positive_extents(b.workspace(), tensor);
+  return extents ? list_constant(b, *extents) : nullptr;
+}
+
+void copy_passed_on(Builder& body) {
+  for (Port& output : body.graph().outputs) {
+    if (output.value->producer || output.value->initializer) continue;
+    output.value->is_output = false;
+    output.value = body.add_output(body.unshared_op("Identity", {output.value}));
+  }
+}
+
+void make_condition_constant(Builder& body) {
+  Graph& graph = body.graph();
+  Value* condition = graph.inputs[1].value;
+  const std::vector<Node*> nodes = std::exchange(graph.nodes, {});
+  const std::vector<int64_t> dims(body.facts(condition).rank().value_or(0), 1);
+  Node always = body.new_node("Identity", {body.constant(ElementType::kBool, dims, {1})});
+  always.outputs = {condition};
+  body.append(std::move(always));
+  graph.nodes.insert(graph.nodes.end(), nodes.begin(), nodes.end());
 }
 
 bool has_opaque_copy(Builder& b, const Value* tensor) {
   using enum ElementType;
+  constexpr int64_t kDoubleMaxSince = 8;  // In onnxruntime.
   const ElementType type = b.facts(tensor).type;
-  return type == kBool || type == kFloat16 || type == kFloat32 || type == kFloat64 ||
+  return type == kBool || type == kFloat16 || type == kFloat32 ||
+         (type == kFloat64 && b.opset() >= kDoubleMaxSince) ||
          ((type == kInt32 || type == kInt64) && b.opset() >= since::kIntegerMinMax);
 }
 

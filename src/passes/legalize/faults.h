@@ -33,8 +33,15 @@ const Node* gelu_product(const Node& erf);
 bool is_copy(Workspace& workspace, const Node& node);
 /// The value before any such nodes.
 const Value* before_copies(Workspace& workspace, const Value* value);
-/// The tensor's shape as a constant; null if it is none, or has a 0 that Reshape would misread.
+/// Nothing unless each is a constant, and none is a 0 that Reshape would misread.
+std::optional<std::vector<int64_t>> positive_extents(Workspace& workspace, const Value* tensor);
+/// The same as a constant, or null.
 Value* reshape_target(Builder& b, const Value* tensor);
+/// Makes a subgraph return an Identity in place of each of its own inputs.
+void copy_passed_on(Builder& body);
+/// Makes the condition that a Loop's body receives a constant of the body, since a trip only runs
+/// if it is true. The caller replaces or removes the port.
+void make_condition_constant(Builder& body);
 /// A copy that optimisers do not see through, and whether the opset has one for the tensor's type.
 bool has_opaque_copy(Builder& b, const Value* tensor);
 Value* opaque_copy(Builder& b, Value* tensor);

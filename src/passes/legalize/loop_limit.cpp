@@ -1,11 +1,12 @@
 // The walk removes what loops it can, and says why one had to stay. For a target that has Scan, it
 // also leaves those that become a Scan over their counter here.
+#include <algorithm>
 #include <utility>
 
 #include "emit/if_builder.h"
 #include "emit/ops.h"
 #include "passes/control/scan_like.h"
-#include "passes/legalize/legality.h"
+#include "passes/legalize/faults.h"
 
 namespace cleave::legalize {
 namespace {
@@ -16,18 +17,13 @@ bool collects(Workspace&, const Node& loop) { return loop.outputs.size() + 2 > l
 /// (results...).
 void make_scan_body(Builder& b, Graph& body) {
   const Port counter = body.inputs[0];
-  Value* condition = body.inputs[1].value;
-  const std::vector<Node*> nodes = std::exchange(body.nodes, {});
   Builder inside(b, Builder::Nesting::kLoop, &body);
-  const std::vector<int64_t> dims(b.facts(condition).rank().value_or(0), 1);
-  Node always = inside.new_node("Identity", {inside.constant(ElementType::kBool, dims, {1})});
-  always.outputs = {condition};
-  inside.append(std::move(always));
-  body.nodes.insert(body.nodes.end(), nodes.begin(), nodes.end());
-
+  make_condition_constant(inside);
   body.inputs.erase(body.inputs.begin(), body.inputs.begin() + 2);
   body.inputs.push_back(counter);
   body.outputs.erase(body.outputs.begin());
+  // onnxruntime's Scan leaves such a result unwritten, and tract's stops the program.
+  copy_passed_on(inside);
 }
 
 std::vector<Value*> scan_over(Builder& b, const Node& loop, Value* counters) {
@@ -67,15 +63,35 @@ std::optional<std::vector<Value*>> row_shapes(Builder& b, const Node& loop) {
 /// No rows. They are made from the counters, so that their number has the same symbol as in a Scan.
 Value* no_rows(Builder& b, Value* counters, const Facts& stacked, Value* row_shape) {
   Value* zero = b.constant(stacked.type, std::vector<int64_t>(stacked.rank().value_or(1), 1));
-  Value* rows = b.unshared_op("Expand", {b.unshared_op("Gather", {zero, counters}), row_shape});
+  // In a branch, tract cannot Expand to a number of rows that is a formula.
+  Value* row = expand(b, zero, row_shape);
+  if (Value* constant = b.fold(row)) row = constant;
+  Value* rows = b.unshared_op("Gather", {row, counters});
   b.describe(rows, stacked);
   return rows;
+}
+
+size_t levels_below(const Node& node) {
+  size_t most = 0;
+  for (const Graph* graph : node.subgraphs()) {
+    most = std::max<size_t>(most, 1);
+    for (const Node* inner : graph->nodes) most = std::max(most, 1 + levels_below(*inner));
+  }
+  return most;
+}
+
+/// Protobuf reads 100 levels of messages, and a subgraph takes three.
+bool can_be_nested_deeper(const Node& node) {
+  constexpr size_t kMostLevels = 30;
+  size_t levels = levels_below(node);
+  for (const Node* owner = node.graph->owner; owner; owner = owner->graph->owner) ++levels;
+  return levels < kMostLevels;
 }
 
 /// Neither onnxruntime nor tract gets a Scan of no rows right, so an If goes around it.
 Edited guarded_scan(Builder& b, const Node& loop, Value* counters) {
   const std::optional<std::vector<Value*>> shapes = row_shapes(b, loop);
-  if (!shapes) return std::nullopt;
+  if (!shapes || !can_be_nested_deeper(loop)) return std::nullopt;
   Node head = b.new_node("If", {less(b, scalar_constant(b, 0), as_scalar(b, loop.input(0)))});
   IfBuilder branches(b);
   const std::vector<Value*> scanned = scan_over(branches.enter(0), loop, counters);
@@ -99,9 +115,12 @@ Edited guarded_scan(Builder& b, const Node& loop, Value* counters) {
 
 Edited as_scan(Builder& b, Node& loop) {
   if (!control::is_scan_like(b.workspace(), loop)) return std::nullopt;
-  Value* counters = range(b, loop.input(0));
+  const Dim trips = *b.facts(loop.input(0)).scalar();
+  // tract gives a Range that ends below its start the length of the difference.
+  Value* counters =
+      range(b, b.dims().is_nonnegative(trips) ? loop.input(0) : max(b, loop.input(0), 0));
   if (Value* constant = b.fold(counters)) counters = constant;
-  if (b.dims().is_positive(*b.facts(loop.input(0)).scalar())) return scan_over(b, loop, counters);
+  if (b.dims().is_positive(trips)) return scan_over(b, loop, counters);
   return guarded_scan(b, loop, counters);
 }
 

@@ -34,6 +34,14 @@ bool samples_in_a_new_way(Workspace& workspace, const Node& node) {
   return workspace.facts[node.input(0)].rank() != 4 || (mode && mode->text != "nearest");
 }
 
+bool floors_floats(Workspace& workspace, const Node& mod) {
+  return mod.integer("fmod") != 1 && reads<0, kFloat16, kFloat32, kFloat64>(workspace, mod);
+}
+
+bool multiplies_no_matrix(Workspace& workspace, const Node& gemm) {
+  return workspace.facts[gemm.input(0)].rank() != 2;
+}
+
 struct Change {
   std::string_view op;
   int64_t opset;
@@ -59,6 +67,7 @@ constexpr Change kChanges[] = {
     {"QLinearMatMul", 21, reads<1, kFloat16>},
     {"QuantizeLinear", 21, reads<2, kInt16, kUint16>},
     {"AveragePool", 22, rounds_up},
+    {"LpPool", 22, rounds_up},
     {"MaxPool", 22, rounds_up},
     {"Attention", 23},
     {"QuantizeLinear", 23, scales_by_another_type},
@@ -75,14 +84,14 @@ constexpr Change kChanges[] = {
     {"Range", 27, reads<0, kFloat16>},
     {"BitShift", 28, reads<0, kInt8, kInt16, kInt32, kInt64>},
     {"Celu", 28, reads<0, kFloat16, kFloat64>},
-    {"Mod", 28, reads<0, kFloat16, kFloat32, kFloat64>},
+    {"Mod", 28, floors_floats},
     {"SwiGLU", 28},
     {"CausalConvWithState", 29},
     {"DequantizePacked", 29},
     {"Expm1", 29},
     {"GatherND", 29, reads<1, kInt32>},
     {"GeGLU", 29},
-    {"Gemm", 29},
+    {"Gemm", 29, multiplies_no_matrix},
     {"GroupedMatMul", 29},
     {"HammingWindow", 29},
     {"LinearAttention", 29},
@@ -90,8 +99,7 @@ constexpr Change kChanges[] = {
     {"LogCumSumExp", 29},
     {"MeanVarianceNormalization", 29},
     {"Pack", 29},
-    {"ScatterElements", 29},
-    {"ScatterND", 29},
+    {"ScatterND", 29, reads<1, kInt32>},
     {"Unpack", 29},
 };
 
@@ -178,11 +186,11 @@ Edited reduce_as_numbers(Builder& b, Node& node) {
   return {{b.unshared_op("Cast", {extreme}, {{"to", static_cast<int64_t>(kBool)}})}};
 }
 
-/// onnxruntime had the operator in its own domain first, and runs both with one kernel.
+/// onnxruntime had the operator in its own domain first, and runs both with one kernel on float32.
 Edited as_vendor_gelu(Builder& b, Node& node) {
   const Attribute* approximate = node.find("approximate");
   if (!node.is("Gelu") || (approximate && approximate->text != "none") ||
-      b.target().repertoire.operators.empty() ||
+      b.facts(node.input(0)).type != kFloat32 || b.target().repertoire.operators.empty() ||
       !b.target().repertoire.has_operator("com.microsoft.Gelu")) {
     return std::nullopt;
   }

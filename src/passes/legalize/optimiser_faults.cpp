@@ -1,7 +1,9 @@
 // Groups of nodes that an engine's optimiser fails on, though it runs each of them.
 #include <algorithm>
 #include <array>
+#include <map>
 #include <numeric>
+#include <set>
 
 #include "emit/ops.h"
 #include "passes/legalize/dependence.h"
@@ -50,6 +52,10 @@ bool may_get_blocked_layout(Workspace& workspace, const Node& norm) {
 Edited as_image(Builder& b, Node& norm) {
   Value* input = norm.inputs[0];
   const bool is_signal = b.facts(input).rank() == 3;
+  // A Reshape to extents that may be 0 takes an Expand.
+  if (!is_signal && b.opset() < since::kExpand && !positive_extents(b.workspace(), input)) {
+    return std::nullopt;
+  }
   Value* image = is_signal ? unsqueeze(b, input, 3) : merge_axes(b, input, 3);
   Node flat = norm;
   flat.inputs[0] = image;
@@ -86,37 +92,44 @@ const Value* whole_of(Workspace& workspace, const Value* piece) {
   return is_cut ? before_copies(workspace, piece->producer->input(0)) : nullptr;
 }
 
-/// Whether the part is a piece after arithmetic with a constant, and the Concat also reads a bare
-/// piece of the same tensor, of another size.
-bool is_scaled_piece(Workspace& workspace, const Node& concat, const Value* part) {
+/// The same for a piece after arithmetic with a constant.
+const Value* whole_of_scaled(Workspace& workspace, const Value* part) {
   part = before_copies(workspace, part);
   const Node* math = part ? part->producer : nullptr;
   const auto is_op = [&](std::string_view op) { return math->is(op); };
   if (!math || std::ranges::none_of(std::array{"Add", "Sub", "Mul", "Div", "Neg"}, is_op)) {
-    return false;
+    return nullptr;
   }
   const size_t operand = is_constant(workspace, math->input(0)) ? 1 : 0;
-  if (math->input(1) && !is_constant(workspace, math->input(1 - operand))) return false;
-  const Value* whole = whole_of(workspace, math->input(operand));
-  return whole && std::ranges::any_of(concat.inputs, [&](const Value* other) {
-           return whole_of(workspace, other) == whole &&
-                  workspace.facts[other].shape != workspace.facts[part].shape;
-         });
+  if (math->input(1) && !is_constant(workspace, math->input(1 - operand))) return nullptr;
+  return whole_of(workspace, math->input(operand));
+}
+
+/// The places of the scaled pieces beside which the Concat reads a bare piece of the same tensor,
+/// of another size.
+std::vector<size_t> scaled_pieces(Workspace& workspace, const Node& concat) {
+  std::map<const Value*, std::set<std::optional<Shape>>> bare_shapes;
+  for (const Value* part : concat.inputs) {
+    const Value* whole = whole_of(workspace, part);
+    if (whole) bare_shapes[whole].insert(workspace.facts[part].shape);
+  }
+  std::vector<size_t> places;
+  for (size_t i = 0; i < concat.inputs.size(); ++i) {
+    const auto& shapes = bare_shapes[whole_of_scaled(workspace, concat.inputs[i])];
+    if (shapes.size() > shapes.count(workspace.facts[concat.inputs[i]].shape)) places.push_back(i);
+  }
+  return places;
 }
 
 bool joins_scaled_piece(Workspace& workspace, const Node& concat) {
-  return std::ranges::any_of(
-      concat.inputs, [&](const Value* part) { return is_scaled_piece(workspace, concat, part); });
+  return !scaled_pieces(workspace, concat).empty();
 }
 
 Edited with_scaled_pieces_hidden(Builder& b, Node& concat) {
-  std::vector<Value*> parts = concat.inputs;
-  for (Value*& part : parts) {
-    if (!is_scaled_piece(b.workspace(), concat, part)) continue;
-    if (!has_opaque_copy(b, part)) return std::nullopt;
-    part = opaque_copy(b, part);
+  if (!has_opaque_copy(b, concat.input(0))) return std::nullopt;
+  for (const size_t i : scaled_pieces(b.workspace(), concat)) {
+    concat.inputs[i] = opaque_copy(b, concat.inputs[i]);
   }
-  concat.inputs = std::move(parts);
   b.put_back(concat);
   return concat.outputs;
 }

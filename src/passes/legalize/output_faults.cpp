@@ -56,11 +56,10 @@ bool returns_cast_int64(Workspace& workspace, const Node& node) {
 bool ends_open_branch(Workspace& workspace, const Node& node) {
   const Node* owner = node.graph ? node.graph->owner : nullptr;
   if (!returned(node) || !owner || !owner->is("If") || node.is("Reshape")) return false;
-  const std::optional<Shape>& shape = workspace.facts[returned(node)].shape;
   const auto is_open = [&](const Value* value) {
     return value && !is_static(workspace.facts[value].shape);
   };
-  return is_static(shape) && std::ranges::count(*shape, Dim(0)) == 0 &&
+  return positive_extents(workspace, returned(node)) &&
          std::ranges::any_of(node.graph->nodes, [&](const Node* inner) {
            return std::ranges::any_of(inner->outputs, is_open);
          });
@@ -103,11 +102,29 @@ bool returns_its_input(Workspace&, const Node& loop) {
 
 Edited with_identities(Builder& b, Node& loop) {
   Builder body(b, Builder::Nesting::kLoop, loop.subgraphs().front());
-  for (Port& output : body.graph().outputs) {
-    if (output.value->producer || output.value->initializer) continue;
-    output.value->is_output = false;
-    output.value = body.add_output(body.unshared_op("Identity", {output.value}));
-  }
+  copy_passed_on(body);
+  b.put_back(loop);
+  return loop.outputs;
+}
+
+/// OpenVINO takes a body's condition away if an Identity hands it on, whoever else reads it.
+bool reads_its_condition(Workspace&, const Node& loop) {
+  const Graph* body = loop.subgraph("body");
+  if (!body || body->inputs.size() < 2 || body->outputs.empty()) return false;
+  const Value *received = body->inputs[1].value, *next = body->outputs[0].value;
+  const Node* copy = next->producer;
+  return copy && copy->is("Identity") && copy->input(0) == received &&
+         (!next->readers.empty() ||
+          std::ranges::any_of(received->readers, [&](const Node* node) { return node != copy; }));
+}
+
+Edited with_constant_condition(Builder& b, Node& loop) {
+  Builder body(b, Builder::Nesting::kLoop, loop.subgraphs().front());
+  make_condition_constant(body);
+  Port& condition = body.graph().inputs[1];
+  Value* unread = body.new_value("condition");
+  body.describe(unread, body.facts(condition.value));
+  condition.value = unread;
   b.put_back(loop);
   return loop.outputs;
 }
@@ -118,6 +135,8 @@ std::vector<Fault> output_faults() {
   return {
       {"Loop:passed-on", "Loop", returns_its_input, with_identities,
        "a Loop whose body returns one of its inputs"},
+      {"Loop:reads-condition", "Loop", reads_its_condition, with_constant_condition,
+       "a Loop whose body reads its condition"},
       {"Gather:int64-output", "", returns_gathered_int64, with_int64_reshaped,
        "a Gather of int64 as an output"},
       {"Cast:int64-output", "", returns_cast_int64, with_int64_reshaped,

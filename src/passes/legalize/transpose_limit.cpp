@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "emit/ops.h"
-#include "passes/legalize/legality.h"
+#include "passes/legalize/faults.h"
 
 namespace cleave::legalize {
 namespace {
@@ -31,23 +31,14 @@ Value* before_reshapes(Workspace& workspace, Value* value) {
   return value;
 }
 
-/// Nothing unless each is a positive constant.
-std::optional<Axes> extents_of(Workspace& workspace, const Value* value) {
-  const std::optional<Shape>& shape = workspace.facts[value].shape;
-  if (!is_static(shape) || std::ranges::count(*shape, Dim(0)) > 0) return std::nullopt;
-  Axes extents;
-  for (const Dim dim : *shape) extents.push_back(dim.offset);
-  return extents;
-}
-
 bool ends_high_transpose(Workspace& workspace, const Node& node) {
   if (!only_reshapes(&node) || node.outputs.size() != 1 || !is_too_high(workspace, node.input(0)) ||
-      is_too_high(workspace, node.outputs[0]) || !extents_of(workspace, node.outputs[0])) {
+      is_too_high(workspace, node.outputs[0]) || !positive_extents(workspace, node.outputs[0])) {
     return false;
   }
   const Node* transpose = before_reshapes(workspace, node.input(0))->producer;
   if (!transpose || !transpose->is("Transpose")) return false;
-  const std::optional<Axes> extents = extents_of(workspace, transpose->input(0));
+  const std::optional<Axes> extents = positive_extents(workspace, transpose->input(0));
   const Attribute* order = transpose->find("perm");
   if (!extents || !order) return false;
   Axes axes(extents->size());
@@ -99,10 +90,10 @@ Value* transposed(Builder& b, Value* tensor, Axes extents, Axes order) {
 Edited through_lower_ranks(Builder& b, Node& node) {
   Workspace& workspace = b.workspace();
   const Node& transpose = *before_reshapes(workspace, node.input(0))->producer;
-  Value* moved =
-      transposed(b, before_reshapes(workspace, transpose.input(0)),
-                 *extents_of(workspace, transpose.input(0)), transpose.find("perm")->integers);
-  return {{reshape(b, moved, list_constant(b, *extents_of(workspace, node.outputs[0])))}};
+  Value* moved = transposed(b, before_reshapes(workspace, transpose.input(0)),
+                            *positive_extents(workspace, transpose.input(0)),
+                            transpose.find("perm")->integers);
+  return {{reshape(b, moved, list_constant(b, *positive_extents(workspace, node.outputs[0])))}};
 }
 
 }  // namespace

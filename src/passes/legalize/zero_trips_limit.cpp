@@ -1,5 +1,8 @@
 // After no trips, OpenVINO leaves the last run's values in a scan output. So a loop with scan
-// outputs of our making counts its trips, and they are trimmed to that.
+// outputs of our making counts its trips, and they are trimmed to that. It also
+// forgets the initial value of a state that the body does not read, so the body is made to read it.
+#include <algorithm>
+
 #include "emit/loop_builder.h"
 #include "emit/ops.h"
 #include "passes/legalize/legality.h"
@@ -12,11 +15,50 @@ bool needs_trimming(Workspace& workspace, const Node& loop, size_t index) {
   return output && output->is_droppable && may_be_empty_scan(workspace.facts, loop, index);
 }
 
-bool has_untrimmed_output(Workspace& workspace, const Node& loop) {
+/// Requires that the state keeps its shape, as `read_states` does.
+bool forgets_state(Workspace& workspace, const Node& loop, size_t index) {
+  Inference& facts = workspace.facts;
+  const Graph* body = loop.subgraph("body");
+  if (!body || !loop.outputs[index] || index + 2 >= body->inputs.size() ||
+      index + 1 >= body->outputs.size()) {
+    return false;
+  }
+  const std::optional<Dim> trips = facts[loop.input(0)].scalar();
+  const bool starts = (!loop.input(0) || (trips && facts.dims().is_positive(*trips))) &&
+                      (!loop.input(1) || facts.integer(loop.input(1)) == 1);
+  const Value* state = body->inputs[index + 2].value;
+  const auto measures = [](const Node* reader) {
+    return reader->is("Shape") || reader->is("Size");
+  };
+  return !starts && !state->is_output && std::ranges::all_of(state->readers, measures) &&
+         facts[state].shape && facts[state].shape == facts[body->outputs[index + 1].value].shape;
+}
+
+bool is_wrong_without_trips(Workspace& workspace, const Node& loop) {
   for (size_t i = 0; i < loop.outputs.size(); ++i) {
-    if (needs_trimming(workspace, loop, i)) return true;
+    if (needs_trimming(workspace, loop, i) || forgets_state(workspace, loop, i)) return true;
   }
   return false;
+}
+
+/// Each trip picks the new value from a stack with the old one.
+Edited read_states(Builder& b, Node& loop) {
+  Graph& graph = *loop.subgraphs().front();
+  Builder body(b, Builder::Nesting::kLoop, &graph);
+  bool is_edited = false;
+  for (size_t i = 0; i < loop.outputs.size(); ++i) {
+    if (!forgets_state(b.workspace(), loop, i)) continue;
+    Value* state = graph.inputs[i + 2].value;
+    Port& result = graph.outputs[i + 1];
+    Value* both = stack(body, {result.value, state}, 0);
+    state->readers.push_back(both->producer);
+    result.value->is_output = false;
+    result.value = body.add_output(body.unshared_op("Gather", {both, scalar_constant(body, 0)}));
+    is_edited = true;
+  }
+  if (!is_edited) return std::nullopt;
+  b.put_back(loop);
+  return loop.outputs;
 }
 
 Edited trim(Builder& b, Node& loop) {
@@ -50,7 +92,7 @@ Edited trim(Builder& b, Node& loop) {
 
 std::optional<Limit> zero_trips_limit(const Target& target) {
   if (target.zero_trips) return std::nullopt;
-  return Limit{"Loop", has_untrimmed_output, {trim}, {}};
+  return Limit{"Loop", is_wrong_without_trips, {read_states, trim}, {}};
 }
 
 }  // namespace cleave::legalize

@@ -27,5 +27,6 @@
     "float32 uint8 int8 uint16 int16 int32 int64 bool float16 float64 uint32 uint64 bfloat16 "
     "float8_e4m3fn float8_e5m2 uint4 int4",
 .gaps =
-    "Expand:open1 Loop:passed-on Resize:antialias=1 Resize:keep_aspect_ratio_policy=not_larger "
-    "Resize:keep_aspect_ratio_policy=not_smaller Resize:rounded",
+    "Expand:open1 Loop:passed-on Loop:reads-condition Resize:antialias=1 "
+    "Resize:keep_aspect_ratio_policy=not_larger Resize:keep_aspect_ratio_policy=not_smaller "
+    "Resize:rounded",
