@@ -98,7 +98,7 @@ Edited guarded_scan(Builder& b, const Node& loop, Value* counters) {
   const size_t carried = loop.inputs.size() - 2;
   std::vector<Value*> results;
   for (size_t i = 0; i < scanned.size(); ++i) {
-    const Facts facts = b.facts(loop.outputs[i]);
+    const Facts& facts = b.facts(loop.outputs[i]);
     Value* idle = i < carried ? loop.inputs[i + 2]
                               : no_rows(branches.enter(1), counters, facts, (*shapes)[i - carried]);
     results.push_back(branches.choose(scanned[i], idle));
