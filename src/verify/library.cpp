@@ -13,11 +13,17 @@ constexpr const char* kQuestion =
     "import sys; sys.path = [p for p in sys.path if p]; import importlib.util as u;"
     "print(u.find_spec('onnxruntime').submodule_search_locations[0] + '/capi')";
 
+/// Python 3.13.0 imports from that directory before it runs any code, and 3.10 refuses -P. So an
+/// isolated Python starts the one that is asked, with the variable that stands for that option.
+constexpr const char* kAsker =
+    "import os, subprocess, sys; os.environ['PYTHONSAFEPATH'] = '1'; sys.stdout.buffer.write("
+    "subprocess.check_output([sys.executable, '-X', 'utf8', '-c', sys.argv[1]]))";
+
 /// Asks the Python in a folder or, for an empty one, on the PATH. Windows calls it `python`.
 fs::path ask_python_in(const fs::path& folder) {
   for (const char* name : {"python3", "python"}) {
     std::string answer =
-        os::first_line_of({(folder / name).string(), "-X", "utf8", "-c", kQuestion});
+        os::first_line_of({(folder / name).string(), "-I", "-c", kAsker, kQuestion});
     if (!answer.empty()) return answer;
   }
   return {};

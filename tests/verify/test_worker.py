@@ -79,3 +79,13 @@ def test_a_wrong_worker(monkeypatch, program, why):
     assert refusal.value.code == "verify.no-process"
     assert program in str(refusal.value)
     assert why in str(refusal.value)
+
+
+def test_the_python_that_is_asked_never_has_the_working_directory_on_its_path(tmp_path):
+    """Python 3.13.0 would import linecache.py from there before the question's first statement."""
+    model = save(SAME, tmp_path / "model.onnx")
+    spy = "import sys; print(sys.flags.safe_path, file=open('is_safe', 'a'))"
+    save(spy.encode(), tmp_path / "site/sitecustomize.py")
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    assert run("verify", model, model, cwd=tmp_path, env=environment).returncode == 0
+    assert (tmp_path / "is_safe").read_text() == "True\n"
