@@ -47,7 +47,7 @@ async function verified() {
 
 /** Runs the page's command line natively, and compares each download with its file. */
 async function assertDownloadsAreNative(count) {
-  spawnSync("sh", ["-c", await page.locator(".command code").textContent()], { cwd: folder });
+  spawnSync("bash", ["-c", await page.locator(".command code").textContent()], { cwd: folder });
   const links = await page.getByRole("link", { name: "Download" }).all();
   assert.equal(links.length, count);
   for (const link of links) {
@@ -102,6 +102,20 @@ test("missing weights can be added, and names stay text", async () => {
   await assertDownloadsAreNative(1);
   assert.match(await verified(), /^Same results/);
   assert.equal(await page.locator("main img").count(), 0);
+});
+
+test("weights files of one name are not taken for each other", async () => {
+  await open("twins.onnx", "a/w.bin", "b/w.bin");
+  await says("The weights files 'a/w.bin' and 'b/w.bin' have the same name");
+});
+
+test("the command line has no control characters from a model", async () => {
+  await open("keys.onnx");
+  await page.getByLabel("size of it's").fill("2");
+  await page.locator(".command").getByText("=2").waitFor();
+  assert.match(await page.locator(".command code").textContent(), /^[ -~]+$/);
+  await says("It fits");
+  await assertDownloadsAreNative(1);
 });
 
 test("a dropped file that is no model gets the program's message", async () => {

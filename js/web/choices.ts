@@ -78,9 +78,19 @@ export const lowerWords = ({ input, output, options }: Command) => [
   ...options,
 ];
 
+/** A terminal obeys a pasted control character even inside quotes, so those are escaped. */
+function quoted(word: string): string {
+  if (/^[\w.,:/+=-]+$/.test(word)) return word;
+  if (!/\p{C}/u.test(word)) return `'${word.replaceAll("'", "'\\''")}'`;
+  const escaped = (text: string) =>
+    Array.from(
+      new TextEncoder().encode(text),
+      (byte) => `\\${byte.toString(8).padStart(3, "0")}`,
+    ).join("");
+  return `$'${word.replace(/[\p{C}'\\]/gu, escaped)}'`;
+}
+
 /** For a POSIX shell. */
 export function commandLine(command: Command): string {
-  const quoted = (word: string) =>
-    /^[\w.,:/+=-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
   return ["cleave", ...lowerWords(command)].map(quoted).join(" ");
 }

@@ -1,4 +1,5 @@
 // The files that the user has given.
+import { CleaveError } from "../dist/error.js";
 
 export interface Source {
   model: File;
@@ -22,10 +23,22 @@ export function isNamedAsModel(file: File): boolean {
 /** A browser gives names without folders, so a location is matched by its last part. */
 export function folderOf({ model, others }: Source, locations: string[]): Map<string, Blob> {
   const files = new Map<string, Blob>([[model.name, model]]);
+  const paths = new Map<string | undefined, string>();
   for (const location of locations) {
     const parts = location.split("/").filter((part) => part !== "" && part !== ".");
-    const file = others.findLast(({ name }) => name === parts.at(-1));
-    if (file && !parts.includes("..")) files.set(parts.join("/"), file);
+    if (parts.includes("..")) continue;
+    const [path, lastPart] = [parts.join("/"), parts.at(-1)];
+    if ((paths.get(lastPart) ?? path) !== path) {
+      throw new CleaveError(
+        "page.same-name",
+        `the weights files '${paths.get(lastPart)}' and '${path}' have the same name`,
+        "a browser gives the page no folders, so it cannot tell them apart",
+        "use the command line",
+      );
+    }
+    paths.set(lastPart, path);
+    const file = others.findLast(({ name }) => name === lastPart);
+    if (file) files.set(path, file);
   }
   return files;
 }

@@ -18,6 +18,13 @@ external.graph.input[0].type.tensor_type.shape.dim[0].dim_param = MARKUP
 external.graph.node[0].name = MARKUP
 save(make_external(external.graph.initializer[1], location="data/w.bin"), Path("data/w.bin"))
 
+keys = sample()
+keys.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "it's\x15\\n\u202e"
+
+twins = sample()
+for tensor, location in zip(twins.graph.initializer, ["a/w.bin", "b/w.bin"], strict=True):
+    save(make_external(tensor, location=location), Path(location))
+
 large = sample()
 large.graph.initializer.append(numpy_helper.from_array(np.arange(9_000_000), "large"))
 
@@ -27,6 +34,8 @@ endless = parse("""main (float[1] x) => (float[1] y) <bool yes = {1}> {
 
 for name, model in {
     "it's external": external,
+    "keys": keys,
+    "twins": twins,
     "large": large,
     "endless": endless,
     "nested": nested("Loop", 128),

@@ -81,6 +81,12 @@ export function Results({ outcome, write }: { outcome: Outcome; write: () => voi
           that folder.
         </p>
       )}
+      {names.some((name) => name.endsWith(".data")) && (
+        <p class="quiet">
+          A model finds its .data file by name. Save them in a folder without earlier downloads, so
+          that the browser renames none.
+        </p>
+      )}
       {state.is === "busy" && (
         <Progress
           text={state.progress}
