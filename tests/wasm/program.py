@@ -106,6 +106,17 @@ def test_pipes(tmp_path):
     assert_lowered_sample(save(done.stdout, tmp_path / "out.onnx"))
 
 
+def test_a_reader_that_leaves_early(tmp_path):
+    source, output = save(sample(), tmp_path / "model.onnx"), tmp_path / "out.onnx"
+    reader, writer = os.pipe()
+    os.close(reader)
+    words = [*NPM_PROGRAM, "lower", source, "-o", output]
+    done = subprocess.run(words, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert_lowered_sample(output)
+
+
 def test_colour_only_on_a_terminal():
     reader, writer = pty.openpty()
     words = ["check", EXAMPLES / "recurrent.onnx"]

@@ -39,6 +39,16 @@ function whenReady(transfer: () => number): number {
   }
 }
 
+/** What is printed once its reader has left, as `head` does, is dropped. A model's bytes are not. */
+function write(fd: number, bytes: Int8Array, from: 0, length: number, at?: number): number {
+  try {
+    return fs.writeSync(fd, bytes, from, length, at);
+  } catch (error) {
+    if (fd > 2 || (error as NodeJS.ErrnoException).code !== "EPIPE") throw error;
+    return length;
+  }
+}
+
 export function useHostFiles({ FS, ERRNO_CODES }: Runtime): void {
   function withErrno<Arguments extends unknown[], Result>(call: (...all: Arguments) => Result) {
     return (...all: Arguments): Result => {
@@ -89,7 +99,7 @@ export function useHostFiles({ FS, ERRNO_CODES }: Runtime): void {
     llseek: (stream: Stream, offset: number, isRelative: number) =>
       (stream.position = offset + (isRelative ? stream.position : 0)),
     read: transfer(fs.readSync as Parameters<typeof transfer>[0]),
-    write: transfer(fs.writeSync),
+    write: transfer(write),
   };
   for (const [name, call] of Object.entries(calls)) {
     Object.assign(FS, { [name]: withErrno(call as (...all: unknown[]) => unknown) });
