@@ -9,8 +9,14 @@ build/emscripten/ready:
 	$(call from_conda_forge,--with-dependencies emscripten=4.0.9)
 	touch $@
 
-js/node_modules/ready: js/package-lock.json
-	tools/apt-install $(if $(shell command -v npm),,nodejs npm) chromium
+# For a machine without Node.js. Debian 12's own is too old for the package.
+export PATH := $(CURDIR)/build/node/bin:$(PATH)
+build/node/ready:
+	$(call from_conda_forge,--with-dependencies nodejs=20)
+	touch $@
+
+js/node_modules/ready: js/package-lock.json | $(if $(shell command -v npm),,build/node/ready)
+	tools/apt-install chromium
 	cd js && npm ci --no-audit --no-fund --ignore-scripts
 	touch $@
 

@@ -21,7 +21,7 @@ build/wine/ready: | .venv/ready
 
 # Wine's services are started once, and before the tests, whose pipes they would hold open.
 test-windows: export WINEPREFIX := $(CURDIR)/build/wine/prefix
-test-windows: windows build/wine/ready
+test-windows: windows build build/wine/ready
 	mkdir -p $(WINEPREFIX)
 	-wineserver --persistent=60
 	tools/wine-cleave --version
