@@ -230,3 +230,15 @@ def test_openvino_keeps_an_overwritten_state_without_trips(failure):
     model = parse(OVERWRITTEN)
     assert failure("openvino", model, counted_runs(model))
     assert failure("openvino", lowered_for("openvino", model), counted_runs(model)) == ""
+
+
+def test_an_overwritten_state_of_any_shape_on_openvino(failure):
+    model = parse("""main (float[4] x, float[2] start, int64 n) => (float[?] y)
+        <int64[1] zero = {0}, bool yes = {1}> {
+        y = Loop (n, yes, start) <body = trip (int64 i, bool go, float[?] old)
+            => (bool on, float[?] new) {
+            on = Identity (go) from = Unsqueeze (i, zero) end = Shape (x)
+            new = Slice (x, from, end, zero) }> }""")
+    runs = [interpret(model, x=floats(4), start=floats(2) + 7, n=n) for n in (2, 0, 1)]
+    lowered = lower_fully(model, target="openvino").model
+    assert failure("openvino", model, runs) and failure("openvino", lowered, runs) == ""

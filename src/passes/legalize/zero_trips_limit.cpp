@@ -15,7 +15,6 @@ bool needs_trimming(Workspace& workspace, const Node& loop, size_t index) {
   return output && output->is_droppable && may_be_empty_scan(workspace.facts, loop, index);
 }
 
-/// Requires that the state keeps its shape, as `read_states` does.
 bool forgets_state(Workspace& workspace, const Node& loop, size_t index) {
   Inference& facts = workspace.facts;
   const Graph* body = loop.subgraph("body");
@@ -30,8 +29,7 @@ bool forgets_state(Workspace& workspace, const Node& loop, size_t index) {
   const auto measures = [](const Node* reader) {
     return reader->is("Shape") || reader->is("Size");
   };
-  return !starts && !state->is_output && std::ranges::all_of(state->readers, measures) &&
-         facts[state].shape && facts[state].shape == facts[body->outputs[index + 1].value].shape;
+  return !starts && !state->is_output && std::ranges::all_of(state->readers, measures);
 }
 
 bool is_wrong_without_trips(Workspace& workspace, const Node& loop) {
@@ -41,7 +39,19 @@ bool is_wrong_without_trips(Workspace& workspace, const Node& loop) {
   return false;
 }
 
-/// Each trip picks the new value from a stack with the old one.
+/// The new value, picked from a tensor that holds the old one too. Null if the opset cannot.
+Value* picked_beside(Builder& body, Value* next, Value* state) {
+  const bool is_steady =
+      body.facts(state).shape && body.facts(state).shape == body.facts(next).shape;
+  if (!is_steady && body.opset() < since::kSliceBoundsAsInputs) return nullptr;
+  Value* both = is_steady ? stack(body, {next, state}, 0)
+                          : concat(body, {flatten(body, next), flatten(body, state)});
+  state->readers.push_back(both->producer);
+  if (is_steady) return body.unshared_op("Gather", {both, scalar_constant(body, 0)});
+  Value* front = slice(body, both, 0, 0, as_index(body, body.op("Size", {next})));
+  return reshape(body, front, shape_of(body, next));
+}
+
 Edited read_states(Builder& b, Node& loop) {
   Graph& graph = *loop.subgraphs().front();
   Builder body(b, Builder::Nesting::kLoop, &graph);
@@ -50,10 +60,10 @@ Edited read_states(Builder& b, Node& loop) {
     if (!forgets_state(b.workspace(), loop, i)) continue;
     Value* state = graph.inputs[i + 2].value;
     Port& result = graph.outputs[i + 1];
-    Value* both = stack(body, {result.value, state}, 0);
-    state->readers.push_back(both->producer);
+    Value* picked = picked_beside(body, result.value, state);
+    if (!picked) continue;
     result.value->is_output = false;
-    result.value = body.add_output(body.unshared_op("Gather", {both, scalar_constant(body, 0)}));
+    result.value = body.add_output(picked);
     is_edited = true;
   }
   if (!is_edited) return std::nullopt;
@@ -92,7 +102,11 @@ Edited trim(Builder& b, Node& loop) {
 
 std::optional<Limit> zero_trips_limit(const Target& target) {
   if (target.zero_trips) return std::nullopt;
-  return Limit{"Loop", is_wrong_without_trips, {read_states, trim}, {}};
+  return Limit{"Loop",
+               is_wrong_without_trips,
+               {read_states, trim},
+               {"target.form", "this Loop", "it gives wrong results if it makes no trips",
+                "export the model at opset 11 or newer"}};
 }
 
 }  // namespace cleave::legalize
