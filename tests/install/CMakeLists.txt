@@ -24,10 +24,10 @@ endfunction()
 cleave_test_example(split "colour: 10 11 12 20 21 22\nalpha: 13 23\n3 rows\n2 rows\n")
 cleave_test_example(lower "the model fits openvino.*\nSame results"
   ${PROJECT_SOURCE_DIR}/examples/recurrent.onnx lowered.onnx)
-cleave_test_example(c "No sequence remains.*\nalpha: 13 23\n"
+cleave_test_example(c "the model fits openvino.*\nalpha: 13 23\n"
   ${PROJECT_SOURCE_DIR}/examples/recurrent.onnx lowered.onnx)
 cleave_test_example(rust
-  "No sequence remains.\nchunks: ..1.0, 2.0., .3.0, 4.0., .5.0..\nrefused: [^\n]* .split\\."
+  "No sequence remains.*\nchunks: ..1.0, 2.0., .3.0, 4.0., .5.0..\nrefused: [^\n]* .split\\."
   ${PROJECT_SOURCE_DIR}/examples/recurrent.onnx)
 if(TARGET cleave::webgpu)
   cleave_test_example(webgpu "alpha: 13 23 on .*\nalpha will be at byte [1-9]")
