@@ -230,7 +230,8 @@ def test_arrays_are_passed_in_memory(monkeypatch, x):
 @pytest.mark.parametrize("call", ["verify(path, path)", "lower(path, verify=True)"])
 def test_ctrl_c_ends_a_run_and_its_process(tmp_path, call):
     script = f"""
-import cleave, os, sys
+import cleave, os, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts without it.
 path = sys.argv[1]
 try:
     cleave.{call}
