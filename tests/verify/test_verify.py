@@ -185,6 +185,12 @@ def test_strings():
     assert "né" in only_problem(cleave.verify(first, second, {"x": np.array(["a", "né"])})).what
 
 
+def save_with_damaged_list(path):
+    np.savez(path, x=X, other=X)
+    start, _, end = path.read_bytes().rpartition(b"PK\1\2")
+    path.write_bytes(start + b"????" + end)
+
+
 @pytest.mark.parametrize(
     ("write", "code"),
     [
@@ -193,6 +199,7 @@ def test_strings():
         (lambda path: np.savez(path, x=X.astype(np.float64)), "inputs.wrong-type"),
         (lambda path: np.savez(path, x=np.array([{}], object)), "inputs.bad-file"),
         (lambda path: path.write_text("x = 1"), "inputs.bad-file"),
+        (save_with_damaged_list, "inputs.bad-file"),
         (lambda path: None, "file.unreadable"),
     ],
 )
