@@ -9,6 +9,7 @@ struct CleavePlan {
   cleave::Plan plan;
   cleave::ElementType type;
   size_t rank;
+  bool is_empty;
   std::vector<int64_t> shapes{};  ///< Of all the pieces, so that a run need not work them out.
 
   std::span<const int64_t> shape(size_t index) const {
@@ -23,9 +24,9 @@ const CleavePlan* make_plan(const auto& op, const CleaveTensorType& input) {
   const auto type = static_cast<ElementType>(input.type);
   if (type == ElementType::kString) refuse_argument("type", "is not a type of whole bytes");
   const std::span strides(input.strides, input.strides ? input.rank : 0);
-  CleavePlan made{
-      value_of(Plan::create(op, type, array_of(input.shape, input.rank, "shape"), strides)), type,
-      input.rank};
+  const std::span shape = array_of(input.shape, input.rank, "shape");
+  CleavePlan made{value_of(Plan::create(op, type, shape, strides)), type, input.rank,
+                  std::ranges::count(shape, 0) > 0};
   for (size_t index = 0; index < made.plan.output_count(); ++index) {
     std::ranges::copy(made.plan.output_shape(index), std::back_inserter(made.shapes));
   }
@@ -106,6 +107,10 @@ CleaveError cleave_plan_run(const CleavePlan* plan, const void* input, void* con
 CleaveError cleave_plan_views(const CleavePlan* plan, const void* input, const void** starts,
                               size_t count) try {
   const auto places = one_for_each_piece(plan, starts, count, "starts");
+  if (plan->is_empty) {
+    std::ranges::fill(places, input);
+    return nullptr;
+  }
   std::ranges::transform(plan->plan.views(required(input, "input")), places.begin(),
                          &cleave::View::data);
   return nullptr;

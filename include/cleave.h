@@ -138,6 +138,7 @@ CLEAVE_API CleaveError cleave_plan_piece(const CleavePlan* plan, size_t index, i
 CLEAVE_API CleaveError cleave_plan_run(const CleavePlan* plan, const void* input,
                                        void* const* outputs, size_t count, size_t threads);
 /// Copies nothing, and writes where each piece starts. A piece has the input's strides.
+/// The pieces of an empty tensor all start at `input`, which may then be null.
 CLEAVE_API CleaveError cleave_plan_views(const CleavePlan* plan, const void* input,
                                          const void** starts, size_t count);
 

@@ -181,6 +181,19 @@ TEST_F(Kernel, ViewsFollowNegativeStrides) {
   EXPECT_EQ(starts[1], input.data());
 }
 
+TEST_F(Kernel, OnlyAnEmptyTensorNeedsNoAddress) {
+  const void* starts[] = {&type, &type};
+  ASSERT_EQ(code_of(cleave_plan_chunks(&type, 1, 2, &plan)), "");
+  EXPECT_EQ(code_of(cleave_plan_views(plan, nullptr, starts, 2)), "c.bad-argument");
+  cleave_plan_free(plan);
+  const int64_t no_rows[] = {0, 3};
+  type.shape = no_rows;
+  ASSERT_EQ(code_of(cleave_plan_chunks(&type, 1, 2, &plan)), "");
+  ASSERT_EQ(code_of(cleave_plan_views(plan, nullptr, starts, 2)), "");
+  EXPECT_EQ(starts[0], nullptr);
+  EXPECT_EQ(starts[1], nullptr);
+}
+
 TEST_F(Kernel, BadCallsAreRefused) {
   const int64_t sizes[] = {1, 1};
   EXPECT_EQ(code_of(cleave_plan_split(&type, 1, sizes, 2, &plan)), "split.sum-mismatch");
