@@ -56,13 +56,20 @@ constexpr const char* kWorker =
     "module = loader.create_module(ModuleSpec(loader.name, loader, origin=loader.path));"
     "loader.exec_module(module); module.be_worker()";
 
-/// The worker is this interpreter, since pip may have put the program anywhere.
+/// The worker is this interpreter, since pip may have put the program anywhere. A frozen app has
+/// none, and would start itself again, so it keeps the default.
 void init_options(VerifyOptions* options) {
+  new (options) VerifyOptions;
+  const auto sys_has = [](const char* name) {
+    PyObject* value = PySys_GetObject(name);
+    return value && PyObject_IsTrue(value) == 1;
+  };
+  if (sys_has("frozen") || !sys_has("executable")) return;
   const auto path_in = [](const char* module, const char* name) {
     return nb::cast<std::filesystem::path>(nb::module_::import_(module).attr(name)).string();
   };
-  new (options) VerifyOptions{.worker = {path_in("sys", "executable"), "-S", "-P", "-c", kWorker,
-                                         path_in("cleave._rewriter", "__file__")}};
+  options->worker = {path_in("sys", "executable"),           "-S", "-P", "-c", kWorker,
+                     path_in("cleave._rewriter", "__file__")};
 }
 
 auto compare(const BytesOrPath& first, const BytesOrPath& second, VerifyOptions options,

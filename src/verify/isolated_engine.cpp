@@ -89,11 +89,11 @@ class IsolatedEngine : public Engine {
       why = fmt::format("it does not answer within {} s", patience_.count());
     }
     worker_.reset();
-    throw Refusal({"verify.no-process",
-                   fmt::format("'{}', which is to run the models, does not start", command_[0]),
-                   why,
-                   "check the limits on processes, files and memory; from C or C++, put this "
-                   "release's `cleave` program on the PATH, or name it as the worker"});
+    throw Refusal(
+        {"verify.no-process",
+         fmt::format("'{}', which is to run the models, does not start", command_[0]), why,
+         "check the limits on processes, files and memory; from C, C++ or a frozen Python "
+         "app, put this release's `cleave` program on the PATH"});
   }
 
   os::WhileWaiting watch_for(std::chrono::seconds patience) const {

@@ -65,6 +65,19 @@ def test_python_needs_no_search_path(monkeypatch):
 
 
 @pytest.mark.parametrize(
+    "facts", [{"frozen": True, "executable": "/bin/false"}, {"executable": None}]
+)
+def test_an_app_without_an_interpreter_starts_the_program(monkeypatch, facts):
+    for name, value in facts.items():
+        monkeypatch.setattr(sys, name, value, raising=False)
+    monkeypatch.setenv("PATH", str(Path(PROGRAM).parent))
+    assert cleave.verify(SAME, SAME)
+    monkeypatch.setenv("PATH", "/no/such/folder")
+    with pytest.raises(cleave.Error, match="'cleave', which is to run the models, does not start"):
+        cleave.verify(SAME, SAME)
+
+
+@pytest.mark.parametrize(
     ("program", "why"),
     [
         ("/no/such/python", "No such file or directory"),
