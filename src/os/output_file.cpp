@@ -47,7 +47,7 @@ OutputFile::OutputFile(const fs::path& path, fs::perms allowed) : path_(path) {
   const fs::file_status status = fs::status(path, error);
   if (fs::is_directory(status)) refuse_writing(path_, std::errc::is_a_directory);
   if (error == std::errc::filename_too_long) refuse_writing(path_, std::errc::filename_too_long);
-  const fs::path folder = fs::absolute(path).parent_path();
+  const fs::path folder = absolute_path(path).parent_path();
   temporary_ = folder / fmt::format(".cleave-{:08x}.tmp", std::random_device()());
   const fs::perms permissions = fs::exists(status) ? status.permissions() & fs::perms::all
                                                    : (allowed & fs::perms{0066}) | fs::perms{0600};

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "os/paths.h"
+
 namespace cleave {
 namespace {
 
@@ -11,7 +13,7 @@ bool may_lose_rest(const std::filesystem::path& input, const ConvertOptions& opt
                    const Report& report) {
   std::error_code absent;
   return options.output && options.rest && !report.rest->is_cut &&
-         std::filesystem::equivalent(input, *options.output, absent) &&
+         os::is_same_file(input, *options.output) &&
          std::filesystem::is_regular_file(*options.rest, absent);
 }
 
@@ -25,9 +27,7 @@ Result<Converted> convert(const ModelSource& model, const ConvertOptions& option
     return Diagnostic{"option.rest", "the model has an output path, and its rest has none",
                       "one is of no use without the other", "give the rest a path too"};
   }
-  std::error_code absent;
-  if (path && options.output && options.rest &&
-      std::filesystem::equivalent(*path, *options.rest, absent)) {
+  if (path && options.output && options.rest && os::is_same_file(*path, *options.rest)) {
     return Diagnostic{"option.rest", "the rest would replace the input",
                       "it holds only a part of the model", "give the rest a path of its own",
                       options.rest->string()};

@@ -1,6 +1,7 @@
 #include "verify/library.h"
 
 #include "os/library.h"
+#include "os/paths.h"
 #include "os/process.h"
 
 namespace cleave::verification {
@@ -49,10 +50,10 @@ fs::path find_onnxruntime(const fs::path& hint) {
     for (const fs::path& file : fs::directory_iterator(place)) {
       const bool is_library = file.extension() == fs::path(name).extension() ||
                               file.filename().string().starts_with(stem + "so");
-      if (is_library && file.filename().string().starts_with(stem)) return fs::absolute(file);
+      if (is_library && file.filename().string().starts_with(stem)) return os::absolute_path(file);
     }
   }
-  return fs::absolute(place);
+  return os::absolute_path(place);
 }
 
 }  // namespace cleave::verification

@@ -31,6 +31,38 @@ def windows_path(path):
     return "Z:" + str(path).replace("/", "\\")
 
 
+@pytest.fixture
+def share(tmp_path):
+    """The network path by which Wine reaches `tmp_path`."""
+    link = BUILD / "wine/prefix/dosdevices/unc/server/share"
+    link.parent.mkdir(parents=True, exist_ok=True)
+    link.unlink(missing_ok=True)
+    link.symlink_to(tmp_path)
+    yield "\\\\server\\share\\"
+    link.unlink()
+
+
+@pytest.fixture
+def drive(tmp_path):
+    """A second drive, whose root is `tmp_path`."""
+    link = BUILD / "wine/prefix/dosdevices/x:"
+    link.unlink(missing_ok=True)
+    link.symlink_to(tmp_path)
+    yield "X:\\"
+    link.unlink()
+
+
+def test_output_to_a_network_path(tmp_path, share):
+    lower(save(sample(), tmp_path / "model.onnx"), share + "out.onnx")
+    assert_lowered_sample(tmp_path / "out.onnx")
+
+
+def test_the_input_is_known_on_another_drive(tmp_path, drive):
+    source = save(sample(), tmp_path / "model.onnx")
+    flags = ["--target", "qnn", "--rest", drive + "model.onnx"]
+    assert refusal(windows_path(source), tmp_path / "out.onnx", *flags)["code"] == "option.rest"
+
+
 def test_in_place_with_weights_in_any_script(tmp_path):
     path = save_with_weights(tmp_path / FOLDER / "модель.onnx", "重み/w.bin")
     lower(windows_path(path), windows_path(path), "--verify")

@@ -28,6 +28,13 @@ fs::path real_path(const fs::path& path, std::error_code& error) {
   return fs::canonical(path, error);
 }
 
+fs::path absolute_path(const fs::path& path) { return fs::absolute(path); }
+
+bool is_same_file(const fs::path& a, const fs::path& b) {
+  std::error_code absent;
+  return fs::equivalent(a, b, absent);
+}
+
 bool names_descriptor(const fs::path& path) {
   std::error_code absent;
   const fs::path folder = fs::canonical(fs::absolute(path).parent_path(), absent);

@@ -1,4 +1,3 @@
-#include <array>
 #include <cstddef>
 #include <vector>
 
@@ -59,7 +58,7 @@ int64_t read_from(const Descriptor& file, std::span<char> block, OVERLAPPED* pla
 bool rename_as_posix(const fs::path& from, const fs::path& to) {
   constexpr auto kFileRenameInfoEx = static_cast<FILE_INFO_BY_HANDLE_CLASS>(22);
   constexpr DWORD kReplaceWithPosixSemantics = 3;
-  const std::wstring name = fs::absolute(to).native();
+  const std::wstring name = absolute_path(to).native();
   std::vector<FILE_RENAME_INFO> room(2 + name.size() * sizeof(wchar_t) / sizeof(FILE_RENAME_INFO));
   FILE_RENAME_INFO& request = room.front();
   // The flags share their place with this older field, which is all that some headers declare.
@@ -97,14 +96,25 @@ fs::path real_path(const fs::path& path) {
   return real;
 }
 
+fs::path absolute_path(const fs::path& path) {
+  std::wstring text(GetFullPathNameW(path.c_str(), 0, nullptr, nullptr), L'\0');
+  text.resize(GetFullPathNameW(path.c_str(), one_call_of(text.size()), text.data(), nullptr));
+  return text;
+}
+
+bool is_same_file(const fs::path& a, const fs::path& b) {
+  if (is_stream(a) || is_stream(b)) return false;  // To open a pipe would use it up.
+  const std::optional<FileVersion> first = calls::version_at(a);
+  const std::optional<FileVersion> second = calls::version_at(b);
+  return first && second && first->device == second->device && first->inode == second->inode;
+}
+
 bool names_descriptor(const fs::path& /*path*/) { return false; }
 
 /// In full, NUL and CON start as a named pipe does.
 bool is_stream(const fs::path& path) {
-  std::array<wchar_t, MAX_PATH> full{};
-  GetFullPathNameW(path.c_str(), full.size(), full.data(), nullptr);
-  const std::wstring_view text = full.data();
-  return text.starts_with(LR"(\\.\)") && text.find(L':') == std::wstring_view::npos;
+  const std::wstring text = absolute_path(path).native();
+  return text.starts_with(LR"(\\.\)") && text.find(L':') == std::wstring::npos;
 }
 
 namespace calls {

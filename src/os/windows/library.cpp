@@ -9,7 +9,7 @@ std::string library_file(const std::string& name, int /*version*/) { return name
 void* load_function(const std::filesystem::path& library, const char* name) {
   // Unlike the default search, this one leaves out the working directory.
   const DWORD places = LOAD_LIBRARY_SEARCH_DEFAULT_DIRS |
-                       (library.is_absolute() ? LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR : 0);
+                       (library.has_root_directory() ? LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR : 0);
   const HMODULE loaded =
       LoadLibraryExW(std::filesystem::path(library).make_preferred().c_str(), nullptr, places);
   const FARPROC function = loaded ? GetProcAddress(loaded, name) : nullptr;
