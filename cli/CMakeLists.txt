@@ -8,7 +8,7 @@ if(CLEAVE_WEBGPU)
   target_sources(cleave_program PRIVATE kernel.cpp)
   target_link_libraries(cleave_program PRIVATE cleave_webgpu_package)
 else()
-  set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS CLEAVE_WITHOUT_WEBGPU)
+  target_sources(cleave_program PRIVATE no_kernel.cpp)
 endif()
 
 if(WIN32)

@@ -4,6 +4,7 @@
 
 #include <charconv>
 #include <cstdlib>
+#include <system_error>
 
 #include "base/text.h"
 #include "cleave/report.h"
@@ -40,6 +41,18 @@ CLI::Option* add_numbers(CLI::App& command, const std::string& flag, std::vector
   return command.add_option_function<std::string>(flag, store, help)->type_name("N,...");
 }
 
+void print(std::string_view text, FILE* stream) try {
+  fmt::print(stream, "{}", text);  // On Windows, this gives a console UTF-16.
+} catch (const std::system_error&) {
+  return;  // The stream remembers it.
+}
+
+void finish_printing() {
+  if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return;
+  refuse({"file.unwritable", "the report cannot be printed", "standard output is full or closed",
+          "send it elsewhere; the exit status still holds, and so do any files that were written"});
+}
+
 bool wants_colour(FILE* stream) {
   const char* no_colour = std::getenv("NO_COLOR");
   return os::is_terminal(stream) && (!no_colour || *no_colour == '\0');
@@ -48,13 +61,13 @@ bool wants_colour(FILE* stream) {
 Exit refuse(const Diagnostic& error, bool as_json) {
   const fmt::text_style style =
       wants_colour(stderr) ? fmt::fg(fmt::terminal_color::red) : fmt::text_style();
-  fmt::print(stderr, "{}: {}\n", fmt::format(style, "error"), to_text(error));
-  if (as_json) fmt::print("{}\n", error_to_json(error));
+  print(fmt::format("{}: {}\n", fmt::format(style, "error"), to_text(error)), stderr);
+  if (as_json) print(error_to_json(error) + "\n");
   return Exit::kRefused;
 }
 
 void show_progress(std::string_view text) {
-  if (os::is_terminal(stderr)) fmt::print(stderr, "\r{:<60}\r", text);
+  if (os::is_terminal(stderr)) print(fmt::format("\r{:<60}\r", text), stderr);
 }
 
 }  // namespace cleave::cli

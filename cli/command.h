@@ -3,6 +3,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cstdio>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -46,6 +47,10 @@ std::optional<std::vector<T>> parse_list(std::string_view text,
   return items;
 }
 
+/// A failure does not stop the command, whose files may be written already.
+void print(std::string_view text, FILE* stream = stdout);
+/// Says so on standard error, if standard output has not taken all that was printed.
+void finish_printing();
 /// Whether the stream is a terminal and NO_COLOR is not set.
 bool wants_colour(FILE* stream);
 /// Prints the error for a person and, if asked, as JSON on standard output too.

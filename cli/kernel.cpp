@@ -89,10 +89,10 @@ Exit run(const Arguments& arguments) {
   if (const Status written = write(*package, arguments.folder); !written) {
     return refuse(written.error());
   }
-  fmt::print("Wrote a {} of {} {} into pieces of {} to {}:\n", request.op, arguments.dtype,
-             list_text(request.shape), list_text(request.cut.pieces.sizes()),
-             printable(arguments.folder.string()));
-  for (const auto& entry : *package) fmt::print("  {}\n", entry.first);
+  print(fmt::format("Wrote a {} of {} {} into pieces of {} to {}:\n", request.op, arguments.dtype,
+                    list_text(request.shape), list_text(request.cut.pieces.sizes()),
+                    printable(arguments.folder.string())));
+  for (const auto& entry : *package) print(fmt::format("  {}\n", entry.first));
   return Exit::kDone;
 }
 

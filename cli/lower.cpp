@@ -8,6 +8,7 @@
 #include "base/shell.h"
 #include "cleave/convert.h"
 #include "command.h"
+#include "os/paths.h"
 #include "os/terminal.h"
 #include "pins.h"
 #include "verify.h"
@@ -111,8 +112,7 @@ bool has_outgrown_options(const Arguments& arguments) {
   const LowerOptions& options = arguments.options;
   const bool changes_ports =
       options.flatten_io || arguments.rest || !options.dims.empty() || !options.values.empty();
-  std::error_code absent;
-  return changes_ports && std::filesystem::equivalent(arguments.input, arguments.output, absent);
+  return changes_ports && os::is_same_file(arguments.input, arguments.output);
 }
 
 Exit run(const CLI::App& command, const Arguments& arguments, bool writes) {
@@ -131,12 +131,11 @@ Exit run(const CLI::App& command, const Arguments& arguments, bool writes) {
       os::is_standard_output(arguments.output) ||
       (writes && arguments.rest && os::is_standard_output(*arguments.rest));
   FILE* stream = is_stdout_taken ? stderr : stdout;
-  fmt::print(stream, "{}",
-             arguments.as_json ? to_json(report) + "\n" : to_text(report, wants_colour(stream)));
-  if (writes && !is_accepted && !arguments.as_json) fmt::print(stream, "Nothing is written.\n");
+  print(arguments.as_json ? to_json(report) + "\n" : to_text(report, wants_colour(stream)), stream);
+  if (writes && !is_accepted && !arguments.as_json) print("Nothing is written.\n", stream);
   if (is_accepted && report.is_changed && !report.command.empty() &&
       has_outgrown_options(arguments)) {
-    fmt::print(stderr, "The output has replaced the input. Restore that before the next try.\n");
+    print("The output has replaced the input. Restore that before the next try.\n", stderr);
   }
   return report.is_complete() && is_accepted ? Exit::kDone : Exit::kIncomplete;
 }

@@ -13,9 +13,7 @@ int main(int argc, char** argv) {
   Exit exit = Exit::kDone;
   add_lower_commands(app, exit);
   add_verify_command(app, exit);
-#ifndef CLEAVE_WITHOUT_WEBGPU
   add_kernel_command(app, exit);
-#endif
   add_targets_command(app, exit);
   app.footer(
       "Examples:\n"
@@ -28,5 +26,6 @@ int main(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     exit = app.exit(error) == 0 ? Exit::kDone : Exit::kRefused;
   }
+  finish_printing();
   return static_cast<int>(exit);
 }

@@ -23,11 +23,11 @@ std::string count_words(std::string_view list) {
 
 void print_table(std::span<const Target> columns) {
   const auto print_row = [&](std::string_view label, const auto& cell) {
-    fmt::print("{:<18}", label);
+    print(fmt::format("{:<18}", label));
     for (const Target& target : columns) {
-      fmt::print(" {:>{}}", cell(target), std::max<size_t>(target.name.size(), 4));
+      print(fmt::format(" {:>{}}", cell(target), std::max<size_t>(target.name.size(), 4)));
     }
-    fmt::print("\n");
+    print("\n");
   };
   const auto print_limit = [&](std::string_view label, size_t Target::* limit) {
     print_row(label, [&](const Target& target) {
@@ -63,26 +63,27 @@ void print_table(std::span<const Target> columns) {
   print_flag("shape arithmetic", &Target::shape_arithmetic);
   print_flag("data shapes", &Target::data_shapes);
   print_flag("dynamic shapes", &Target::dynamic_shapes);
-  fmt::print("\n");
+  print("\n");
   for (const Target& target : columns) {
-    fmt::print("{:<10}{}{}\n", target.name, target.engine, target.is_tested ? "" : " (untested)");
+    print(fmt::format("{:<10}{}{}\n", target.name, target.engine,
+                      target.is_tested ? "" : " (untested)"));
   }
 }
 
 void print_words(std::string_view title, std::string_view list) {
   constexpr size_t kWidth = 100;
   if (list.empty()) return;
-  fmt::print("\n{}", title);
+  print(fmt::format("\n{}", title));
   std::istringstream words{std::string(list)};
   size_t column = kWidth;
   for (std::string word; words >> word; column += 1 + word.size()) {
     if (column + 1 + word.size() > kWidth) {
-      fmt::print("\n ");
+      print("\n ");
       column = 1;
     }
-    fmt::print(" {}", word);
+    print(fmt::format(" {}", word));
   }
-  fmt::print("\n");
+  print("\n");
 }
 
 Exit print_target(std::string_view name) {

@@ -22,8 +22,7 @@ Exit run(const Arguments& arguments) {
       verify(arguments.first, arguments.second, arguments.options, show_verification);
   show_progress("");
   if (!verdict) return refuse(verdict.error(), arguments.as_json);
-  fmt::print(
-      "{}", arguments.as_json ? to_json(*verdict) + "\n" : to_text(*verdict, wants_colour(stdout)));
+  print(arguments.as_json ? to_json(*verdict) + "\n" : to_text(*verdict, wants_colour(stdout)));
   return verdict->has_passed() ? Exit::kDone : Exit::kIncomplete;
 }
 
