@@ -104,6 +104,13 @@ test("missing weights can be added, and names stay text", async () => {
   assert.equal(await page.locator("main img").count(), 0);
 });
 
+test("weights past the limit of verification are refused there", async () => {
+  writeFileSync(join(folder, "w.bin"), readFileSync(join(folder, "data/w.bin")));
+  truncateSync(join(folder, "w.bin"), 6e8);
+  await open("it's external.onnx", "w.bin");
+  assert.match(await verified(), /^The model has 600 MB, and this page verifies up to 500 MB/);
+});
+
 test("weights files of one name are not taken for each other", async () => {
   await open("twins.onnx", "a/w.bin", "b/w.bin");
   await says("The weights files 'a/w.bin' and 'b/w.bin' have the same name");

@@ -9,6 +9,8 @@ export interface Source {
 
 /** Of a model's file, and of the weights that a cut copies. A result is held in memory. */
 export const MOST_BYTES = 1.5e9;
+/** Of a model with its weights. Each side of a verification holds several copies in 4 GiB. */
+const MOST_VERIFIED_BYTES = 500e6;
 
 /** The model is the first .onnx file, or else the first file. */
 export function sourceOf(files: File[]): Source {
@@ -41,6 +43,21 @@ export function folderOf({ model, others }: Source, locations: string[]): Map<st
     if (file) files.set(path, file);
   }
   return files;
+}
+
+export function totalSize(files: Iterable<Blob>): number {
+  return [...files].reduce((total, { size }) => total + size, 0);
+}
+
+export function checkVerifiable(files: Iterable<Blob>): void {
+  const bytes = totalSize(files);
+  if (bytes <= MOST_VERIFIED_BYTES) return;
+  throw new CleaveError(
+    "page.too-large",
+    `the model has ${sizeText(bytes)}, and this page verifies up to ${sizeText(MOST_VERIFIED_BYTES)}`,
+    "onnxruntime-web has to hold several copies of the weights in 4 GiB",
+    "add --verify to the command line, and run it with the native program",
+  );
 }
 
 export function sizeText(bytes: number): string {

@@ -11,15 +11,36 @@ export type Chunks = Uint8Array<ArrayBuffer>[];
 export const FOLDER = "/models";
 
 const REGULAR_FILE = 0o100644;
+const MOST_READ_AHEAD = 8 << 20;
 
 /** Only workers have it. */
 declare const FileReaderSync:
   (new () => { readAsArrayBuffer(blob: Blob): ArrayBuffer }) | undefined;
 
-async function readerOf(data: Data): Promise<(start: number, end: number) => Uint8Array> {
+type Reader = (start: number, end: number) => Uint8Array;
+
+/** Each fetch waits for another process, so it fetches more the longer the reads go on in order. */
+function readingAhead(fetch: Reader): Reader {
+  let held: Uint8Array = new Uint8Array();
+  let heldFrom = 0;
+  let inOrderFrom = 0;
+  return (start, end) => {
+    const heldTo = heldFrom + held.length;
+    if (start < heldFrom || start > heldTo) inOrderFrom = start;
+    if (start < heldFrom || end > heldTo) {
+      held = fetch(start, end + Math.min(start - inOrderFrom, MOST_READ_AHEAD));
+      heldFrom = start;
+    }
+    return held.subarray(start - heldFrom, end - heldFrom);
+  };
+}
+
+async function readerOf(data: Data): Promise<Reader> {
   if (data instanceof Blob && typeof FileReaderSync !== "undefined") {
     const reader = new FileReaderSync();
-    return (start, end) => new Uint8Array(reader.readAsArrayBuffer(data.slice(start, end)));
+    return readingAhead(
+      (start, end) => new Uint8Array(reader.readAsArrayBuffer(data.slice(start, end))),
+    );
   }
   const bytes = data instanceof Blob ? new Uint8Array(await data.arrayBuffer()) : data;
   return (start, end) => bytes.subarray(start, end);

@@ -1,7 +1,7 @@
 // The files to take away, their verification, and the command line that makes the same ones.
 import { useEffect, useRef, useState } from "preact/hooks";
 import { commandLine } from "../choices.js";
-import { sizeText } from "../source.js";
+import { checkVerifiable, sizeText } from "../source.js";
 import { useTask } from "../work/task.js";
 import { Progress, Reason, sentence } from "./parts.js";
 import type { Outcome } from "./workbench.js";
@@ -50,9 +50,10 @@ export function Results({ outcome, write }: { outcome: Outcome; write: () => voi
   useEffect(() => verification.stop("idle"), [outcome]);
   const button = useRef<HTMLButtonElement>(null);
   const verify = () =>
-    verification.start("verifying", (run) =>
-      run("verify", new Map([...files, ...written!]), command),
-    );
+    verification.start("verifying", async (run) => {
+      checkVerifiable(files.values());
+      return run("verify", new Map([...files, ...written!]), command);
+    });
   const shared = report.rest?.cut ? [] : [...files.keys()].slice(1);
   const isRests = (name: string) => Number(name.includes(".rest.onnx"));
   const names = [...(written?.keys() ?? [])].sort().sort((a, b) => isRests(a) - isRests(b));

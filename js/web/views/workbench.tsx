@@ -3,7 +3,7 @@ import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { CleaveError } from "../../dist/error.js";
 import type { Report } from "../../dist/rewriter/report.js";
 import { type Choices, type Command, commandOf } from "../choices.js";
-import { MOST_BYTES, type Source, folderOf, sizeText } from "../source.js";
+import { MOST_BYTES, type Source, folderOf, sizeText, totalSize } from "../source.js";
 import type { Answer, Files } from "../work/protocol.js";
 import { type Run, useTask } from "../work/task.js";
 import { Findings, Refused, Verdict } from "./answer.js";
@@ -61,8 +61,7 @@ export function Workbench({ source, choices, choose, open, addWeights }: Props) 
       await new Promise((resume) => setTimeout(resume, isAsked ? 0 : MILLISECONDS_BETWEEN_KEYS));
     locations.current ??= await run("locate", model);
     const files = folderOf(source, locations.current);
-    const copied = command.rest ? [...files.values()] : [model];
-    const bytes = copied.reduce((total, { size }) => total + size, 0);
+    const bytes = totalSize(command.rest ? files.values() : [model]);
     const writes = isAsked || bytes <= MOST_WRITTEN_UNASKED;
     if (writes) checkSize("with the weights that a cut copies, the result", bytes);
     return { files, command, ...(await run(writes ? "lower" : "check", files, command)) };
