@@ -1,13 +1,19 @@
 #!/usr/bin/env node
+import { setFlagsFromString } from "node:v8";
 import { CleaveError } from "./error.js";
 import { programPath, useHostFiles } from "./rewriter/host-files.js";
+import { withCtrlC } from "./rewriter/interrupt.js";
 import { NodeEngine } from "./rewriter/node-engine.js";
 import { Program } from "./rewriter/program.js";
 
-const program = await Program.start({ NO_COLOR: process.env.NO_COLOR ?? "" }, new NodeEngine());
-useHostFiles(program.runtime);
+// A run is short. V8 would check every function first, and optimise many that are nearly done.
+setFlagsFromString("--wasm-lazy-validation --wasm-tiering-budget=100000000");
+
 try {
-  process.exit(await program.run(process.argv.slice(2).map(programPath)));
+  const program = await Program.start({ NO_COLOR: process.env.NO_COLOR ?? "" }, new NodeEngine());
+  const temporaries = useHostFiles(program.runtime);
+  const words = process.argv.slice(2);
+  process.exit(await withCtrlC(() => program.run(words.map(programPath)), words, temporaries));
 } catch (error) {
   if (!(error instanceof CleaveError)) throw error;
   console.error(`error: ${error.message}`);

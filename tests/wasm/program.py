@@ -3,7 +3,9 @@
 import json
 import os
 import pty
+import signal
 import subprocess
+import time
 
 import numpy as np
 import onnx
@@ -11,6 +13,7 @@ import pytest
 from onnx import TensorProto, numpy_helper
 
 from files.support import (
+    X,
     assert_lowered_sample,
     contents_of,
     make_external,
@@ -115,6 +118,45 @@ def test_a_reader_that_leaves_early(tmp_path):
     os.close(writer)
     assert (done.returncode, done.stderr) == (0, b"")
     assert_lowered_sample(output)
+
+
+def test_a_report_that_cannot_be_printed(tmp_path):
+    source, output = save(sample(), tmp_path / "model.onnx"), tmp_path / "out.onnx"
+    full = ["sh", "-c", '"$@" > /dev/full', "sh"]
+    for words in (["lower", source, "-o", output], ["targets", "tvm"]):
+        for done in (run_npm(*words, under=full), run(*words, under=full)):
+            assert done.returncode == 0
+            assert done.stderr.startswith(b"error: the report cannot be printed [file.unwritable]")
+    assert_lowered_sample(output)
+
+
+def test_ctrl_c_leaves_no_file(tmp_path):
+    model = sample()
+    large = model.graph.initializer.add(name="large", data_type=TensorProto.UINT8, dims=[3 << 30])
+    make_external(large, location="w.bin")
+    source = save(model, tmp_path / "in/model.onnx")
+    with source.with_name("w.bin").open("wb") as sparse:
+        sparse.truncate(3 << 30)
+    with subprocess.Popen([*NPM_PROGRAM, "lower", source, "-o", tmp_path / "out.onnx"]) as running:
+        while running.poll() is None and len(list(tmp_path.glob(".cleave-*"))) < 2:
+            time.sleep(0.005)
+        running.send_signal(signal.SIGINT)
+    assert (running.returncode, list(tmp_path.iterdir())) == (-signal.SIGINT, [source.parent])
+
+
+def test_what_it_lacks_is_explained(tmp_path):
+    source = save(sample(), tmp_path / "model.onnx")
+    np.savez(tmp_path / "in.npz", x=X)
+    old_node = [
+        "env",
+        "NODE_OPTIONS=--import=data:text/javascript,delete(process.getBuiltinModule)",
+    ]
+    for done, message in (
+        (run_npm("kernel", "--shape", "4", "--help"), b"built without WebGPU"),
+        (run_npm("verify", source, source, "--inputs", tmp_path / "in.npz"), b"reads no .npz"),
+        (run_npm("check", source, under=old_node), b"is too old [js.old-node]"),
+    ):
+        assert (done.returncode, message in done.stderr) == (2, True), done.stderr
 
 
 def test_colour_only_on_a_terminal():

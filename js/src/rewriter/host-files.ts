@@ -49,7 +49,9 @@ function write(fd: number, bytes: Int8Array, from: 0, length: number, at?: numbe
   }
 }
 
-export function useHostFiles({ FS, ERRNO_CODES }: Runtime): void {
+/** Gives the paths that the program's temporary files have had, which grow as it runs. */
+export function useHostFiles({ FS, ERRNO_CODES }: Runtime): ReadonlySet<string> {
+  const temporaries = new Set<string>();
   function withErrno<Arguments extends unknown[], Result>(call: (...all: Arguments) => Result) {
     return (...all: Arguments): Result => {
       try {
@@ -89,6 +91,7 @@ export function useHostFiles({ FS, ERRNO_CODES }: Runtime): void {
       for (const [name, flag] of Object.entries(OPEN_FLAGS)) {
         if (flags & flag) hostFlags |= fs.constants[name as keyof typeof OPEN_FLAGS];
       }
+      if (flags & OPEN_FLAGS.O_EXCL) temporaries.add(hostPath(path));
       return streamOf(fs.openSync(hostPath(path), hostFlags, mode), path);
     },
     close({ fd }: Stream) {
@@ -105,4 +108,5 @@ export function useHostFiles({ FS, ERRNO_CODES }: Runtime): void {
     Object.assign(FS, { [name]: withErrno(call as (...all: unknown[]) => unknown) });
   }
   for (const fd of [0, 1, 2]) streamOf(fd);
+  return temporaries;
 }

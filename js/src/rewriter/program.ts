@@ -25,6 +25,14 @@ let compiled: WebAssembly.Module | undefined;
 async function compile(): Promise<WebAssembly.Module> {
   const url = new URL("./cleave.wasm", import.meta.url);
   if (url.protocol === "file:") {
+    if (!process.getBuiltinModule) {
+      throw new CleaveError(
+        "js.old-node",
+        `Node.js ${process.versions.node} is too old`,
+        "Cleave needs 20.16 or a later 20, or 22.3 or later",
+        "install a current release from nodejs.org",
+      );
+    }
     return new WebAssembly.Module(process.getBuiltinModule("node:fs").readFileSync(url));
   }
   // Streaming would need the host to know the type of .wasm files.
