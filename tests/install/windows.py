@@ -89,6 +89,12 @@ def test_weights_outside_the_folder(tmp_path, location):
     assert refusal(path, tmp_path / "out.onnx")["code"] == "external.outside-folder"
 
 
+def test_a_read_only_file_stays(tmp_path):
+    path = save(sample(), tmp_path / "model.onnx")
+    path.chmod(0o444)
+    assert refusal(path, path)["code"] == "file.unwritable"
+
+
 def test_nul_is_written_to_and_not_replaced(tmp_path):
     path = save(sample(), tmp_path / "model.onnx")
     lower(path, "NUL", cwd=tmp_path)

@@ -188,6 +188,8 @@ Descriptor create(const Path& path, fs::perms /*permissions*/) {
 }
 
 void copy_permissions(const Path& from, const Descriptor& to) {
+  // Such a file will not be replaced, and its list could keep the new one from being removed.
+  if (GetFileAttributesW(from.c_str()) & FILE_ATTRIBUTE_READONLY) return;
   DWORD size = 0;
   GetFileSecurityW(from.c_str(), DACL_SECURITY_INFORMATION, nullptr, 0, &size);
   std::vector<char> security(size);
