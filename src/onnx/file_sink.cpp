@@ -27,10 +27,9 @@ bool is_plain_file(const fs::path& path) { return fs::is_regular_file(fs::symlin
 
 /// Whether two paths, which need not exist, name one file.
 bool is_same_place(const fs::path& a, const fs::path& b) {
-  std::error_code absent;
-  if (fs::equivalent(a, b, absent)) return true;
+  if (os::is_same_file(a, b)) return true;
   return a.filename() == b.filename() &&
-         fs::equivalent(fs::absolute(a).parent_path(), fs::absolute(b).parent_path(), absent);
+         os::is_same_file(os::absolute_path(a).parent_path(), os::absolute_path(b).parent_path());
 }
 
 /// Whether the file can stand for a new one with this content and no wider permissions.
@@ -111,15 +110,14 @@ Files unused(Files files, const fs::path& model) {
 
 bool FileSink::open(const Blob& model, const BlobsByLocation& weights) {
   if (model.file()) model_permissions_ = model.file()->permissions;
-  std::error_code absent;
   bool is_reached =
       model.file() && !os::is_stream(path_) &&
-      fs::equivalent(fs::absolute(path_).parent_path(), model.file()->path.parent_path(), absent);
+      os::is_same_file(os::absolute_path(path_).parent_path(), model.file()->path.parent_path());
   for (const auto& [location, blob] : weights) {
     const Blob::File* file = blob->file();
     is_reached = is_reached && file && is_inside(file->path, model.file()->path.parent_path());
     if (!file) continue;
-    if (fs::equivalent(file->path, path_, absent)) {
+    if (os::is_same_file(file->path, path_)) {
       throw Refusal({"file.is-weights", "the output is the model's own weights file",
                      "writing it would destroy the weights", "choose another name",
                      path_.string()});

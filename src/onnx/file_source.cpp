@@ -87,7 +87,9 @@ fs::path resolve_location(const std::string& location, const std::string& tensor
 
 }  // namespace
 
-fs::path folder_of(const fs::path& file) { return os::real_path(fs::absolute(file).parent_path()); }
+fs::path folder_of(const fs::path& file) {
+  return os::real_path(os::absolute_path(file).parent_path());
+}
 
 bool is_inside(const fs::path& file, const fs::path& folder) {
   return std::mismatch(folder.begin(), folder.end(), file.begin(), file.end()).first ==

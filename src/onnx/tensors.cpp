@@ -25,7 +25,7 @@ static_assert(std::endian::native == std::endian::little, "ONNX's raw data is li
                  "export or download the model again"});
 }
 
-void check_length(const StoredTensor& tensor, size_t actual, std::optional<int64_t> expected,
+void check_length(const StoredTensor& tensor, uint64_t actual, std::optional<int64_t> expected,
                   std::string_view unit) {
   if (expected && static_cast<int64_t>(actual) != *expected) {
     refuse(tensor, fmt::format("holds {} {}, not {}", actual, unit, *expected));
@@ -183,7 +183,7 @@ const StoredTensor* read_tensor(Model& model, std::string_view encoded) {
   if (is_external) {
     tensor.external = read_external(tensor, entries);
     if (const std::optional<int64_t> length = tensor.external->length) {
-      check_length(tensor, static_cast<size_t>(*length), raw_size(tensor), "external bytes");
+      check_length(tensor, static_cast<uint64_t>(*length), raw_size(tensor), "external bytes");
     }
   } else if (is_countable && (listed > 0 || tensor.type == ElementType::kString)) {
     check_length(tensor, listed, listed_count(tensor), "values");

@@ -57,6 +57,20 @@ def test_output_to_a_network_path(tmp_path, share):
     assert_lowered_sample(tmp_path / "out.onnx")
 
 
+def test_in_place_on_a_network_path(tmp_path, share):
+    path = save_with_weights(tmp_path / "model.onnx")
+    lower(share + "model.onnx", share + "model.onnx")
+    assert_lowered_sample(path)
+    assert sorted(entry.name for entry in tmp_path.iterdir()) == ["model.onnx", "w.bin"]
+
+
+def test_the_weights_are_known_on_another_drive(tmp_path, drive):
+    save_with_weights(tmp_path / "model.onnx")
+    for folder in (drive, windows_path(tmp_path) + "\\"):
+        done = run("lower", drive + "model.onnx", "-o", folder + "w.bin", "--json")
+        assert json.loads(done.stdout)["error"]["code"] == "file.is-weights"
+
+
 def test_the_input_is_known_on_another_drive(tmp_path, drive):
     source = save(sample(), tmp_path / "model.onnx")
     flags = ["--target", "qnn", "--rest", drive + "model.onnx"]

@@ -132,11 +132,11 @@ def test_a_report_that_cannot_be_printed(tmp_path):
 
 def test_ctrl_c_leaves_no_file(tmp_path):
     model = sample()
-    large = model.graph.initializer.add(name="large", data_type=TensorProto.UINT8, dims=[3 << 30])
-    make_external(large, location="w.bin")
+    large = model.graph.initializer.add(name="large", data_type=TensorProto.UINT8, dims=[5 << 30])
+    make_external(large, location="w.bin", length=5 << 30)
     source = save(model, tmp_path / "in/model.onnx")
     with source.with_name("w.bin").open("wb") as sparse:
-        sparse.truncate(3 << 30)
+        sparse.truncate(5 << 30)
     with subprocess.Popen([*NPM_PROGRAM, "lower", source, "-o", tmp_path / "out.onnx"]) as running:
         while running.poll() is None and len(list(tmp_path.glob(".cleave-*"))) < 2:
             time.sleep(0.005)
