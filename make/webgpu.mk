@@ -9,8 +9,9 @@ build/wgpu/ready:
 	$(call from_conda_forge,wgpu-native=27.0.4.0 webgpu-headers=0.0.0.2024.11.12.bac5208)
 	touch $@
 
-# With SEED=N, the benchmarks draw random workloads.
-WEBGPU_WORKLOADS = $(BIN)/python -m bench.webgpu.export $(SEED:%=--seed %)
+# With SEED=N, the benchmarks draw random workloads. MEGABYTES=N makes each about so large.
+WEBGPU_WORKLOADS = $(BIN)/python -m bench.webgpu.export $(SEED:%=--seed %) \
+                   $(MEGABYTES:%=--megabytes %)
 
 bench-js: js build
 	$(WEBGPU_WORKLOADS) | node js/bench/main.js

@@ -1,6 +1,7 @@
 """Prints the workloads of the WebGPU benchmarks as JSON, each with its ONNX model."""
 
 import argparse
+import dataclasses
 import json
 import sys
 from typing import Any
@@ -18,6 +19,12 @@ UNALIGNED = (
 MAX_RANDOM_BYTES = 128 << 20
 
 
+def repeated(workload: Workload, megabytes: int) -> Workload:
+    """As many copies of the input as fit the size, along a new first axis."""
+    shape = (max(megabytes * 10**6 // workload.nbytes, 1), *workload.shape)
+    return dataclasses.replace(workload, shape=shape, axis=workload.axis + 1)
+
+
 def exported(workload: Workload) -> dict[str, Any]:
     dtype = np.dtype(workload.dtype)
     element_type = helper.np_dtype_to_tensor_dtype(dtype)
@@ -31,7 +38,7 @@ def exported(workload: Workload) -> dict[str, Any]:
     )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=8)
     return {
-        "name": workload.name if workload in NAMED + UNALIGNED else workload.describe(),
+        "name": workload.name,
         "dtype": workload.dtype,
         "elementBytes": dtype.itemsize,
         "shape": workload.shape,
@@ -44,11 +51,17 @@ def exported(workload: Workload) -> dict[str, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, help="draw random workloads in place of the named ones")
-    seed = parser.parse_args().seed
+    parser.add_argument("--megabytes", type=int, help="repeat each input up to this size")
+    arguments = parser.parse_args()
     workloads = list(NAMED + UNALIGNED)
-    if seed is not None:
-        drawn = random_workloads(seed, 32)
-        workloads = [w for w in drawn if w.layout == "dense" and w.nbytes <= MAX_RANDOM_BYTES]
+    if arguments.seed is not None:
+        workloads = [
+            dataclasses.replace(workload, name=workload.describe())
+            for workload in random_workloads(arguments.seed, 64)
+            if workload.layout == "dense" and workload.nbytes <= MAX_RANDOM_BYTES
+        ]
+    if arguments.megabytes:
+        workloads = [repeated(workload, arguments.megabytes) for workload in workloads]
     json.dump([exported(workload) for workload in workloads], sys.stdout)
 
 

@@ -19,10 +19,13 @@
 namespace cleave::webgpu {
 namespace {
 
-using Run = std::function<void()>;
+using Encode = std::function<void(WGPUCommandEncoder)>;
+/// Gives the milliseconds that so many runs take.
+using Contender = std::function<double(int)>;
 
 constexpr int kRounds = 7;
 constexpr double kSampleMilliseconds = 25;
+constexpr double kMostRuns = 500;
 
 constexpr std::string_view kCopyShader = R"(
 @group(0) @binding(0) var<storage, read> input: array<vec4u>;
@@ -56,7 +59,8 @@ class Bench {
         "| Copy shader / prepared |\n| --- | --- | --- | --- | --- | --- | --- |\n");
   }
 
-  void measure(const nlohmann::json& workload) const {
+  /// Prints a row, and returns its last column.
+  double measure(const nlohmann::json& workload) const {
     const std::vector<int64_t> shape = workload["shape"], sizes = workload["sizes"];
     const int64_t width = workload["elementBytes"];
     const Cut cut = *checked(resolve(Split{workload["axis"], SplitArgument{sizes}}, shape));
@@ -77,31 +81,47 @@ class Bench {
     const Job job = *checked(device_.prepare(cut, shape, width, {input.get()}));
 
     const std::vector<double> times = race({
-        [&] { submit([&](auto encoder) { job.encode(encoder); }); },
-        [&] {
+        recorded([&](auto encoder) { job.encode(encoder); }),
+        called([&] {
           const Job anew =
               *checked(device_.prepare(cut, shape, width, {input.get()}, job.pieces()));
-          submit([&](auto encoder) { anew.encode(encoder); });
-        },
-        [&] { (void)checked(device_.run(cut, shape, width, host_input.data(), places)); },
-        [&] { submit([&](auto encoder) { copy_by_shader(encoder, input.get(), copy.get()); }); },
-        [&] {
-          submit([&](auto encoder) {
-            wgpuCommandEncoderCopyBufferToBuffer(encoder, input.get(), 0, copy.get(), 0, bytes);
-          });
-        },
+          submit(record([&](auto encoder) { anew.encode(encoder); }, 1).get());
+        }),
+        called([&] { (void)checked(device_.run(cut, shape, width, host_input.data(), places)); }),
+        recorded([&](auto encoder) { copy_by_shader(encoder, input.get(), copy.get()); }),
+        recorded([&](auto encoder) {
+          wgpuCommandEncoderCopyBufferToBuffer(encoder, input.get(), 0, copy.get(), 0, bytes);
+        }),
     });
+    const double share = times[3] / times[0];
     fmt::print("| {} | {:.3g} | {:.2f} |\n", workload["name"].get<std::string>(),
-               fmt::join(times, " | "), times[3] / times[0]);
+               fmt::join(times, " | "), share);
+    return share;
   }
 
  private:
-  void submit(const std::function<void(WGPUCommandEncoder)>& encode) const {
+  Owned<WGPUCommandBuffer> record(const Encode& encode, int runs) const {
     const auto encoder = own(wgpuDeviceCreateCommandEncoder(device_.handle(), nullptr));
-    encode(encoder.get());
-    const auto commands = own(wgpuCommandEncoderFinish(encoder.get(), nullptr));
-    WGPUCommandBuffer handle = commands.get();
-    wgpuQueueSubmit(queue_.get(), 1, &handle);
+    for (int count = 0; count < runs; ++count) encode(encoder.get());
+    return own(wgpuCommandEncoderFinish(encoder.get(), nullptr));
+  }
+
+  void submit(WGPUCommandBuffer commands) const { wgpuQueueSubmit(queue_.get(), 1, &commands); }
+
+  /// Times the device alone. On a GPU, recording a run takes longer than most splits do.
+  Contender recorded(const Encode& encode) const {
+    return [=, this](int runs) {
+      const Owned<WGPUCommandBuffer> commands = record(encode, runs);
+      return milliseconds_of([&] { submit(commands.get()); });
+    };
+  }
+
+  Contender called(const std::function<void()>& call) const {
+    return [=, this](int runs) {
+      return milliseconds_of([&] {
+        for (int count = 0; count < runs; ++count) call();
+      });
+    };
   }
 
   void copy_by_shader(WGPUCommandEncoder encoder, WGPUBuffer from, WGPUBuffer to) const {
@@ -125,22 +145,23 @@ class Bench {
     wgpuComputePassEncoderEnd(pass.get());
   }
 
-  double milliseconds_a_run(const Run& run, int runs) const {
+  double milliseconds_of(const std::function<void()>& work) const {
     const auto start = std::chrono::steady_clock::now();
-    for (int count = 0; count < runs; ++count) run();
+    work();
     wgpuDevicePoll(device_.handle(), /*wait=*/true, nullptr);
     const std::chrono::duration<double, std::milli> took = std::chrono::steady_clock::now() - start;
-    return took.count() / runs;
+    return took.count();
   }
 
   /// The median time of each contender. They take turns.
-  std::vector<double> race(const std::vector<Run>& contenders) const {
+  std::vector<double> race(const std::vector<Contender>& contenders) const {
     std::vector<std::vector<double>> samples(contenders.size());
     for (int round = -2; round < kRounds; ++round) {
       for (size_t index = 0; index < contenders.size(); ++index) {
         std::vector<double>& times = samples[index];
-        const int runs = round < 0 ? 1 : 1 + static_cast<int>(kSampleMilliseconds / times.back());
-        times.push_back(milliseconds_a_run(contenders[index], runs));
+        const double fit = round < 0 ? 0 : std::min(kSampleMilliseconds / times.back(), kMostRuns);
+        const int runs = 1 + static_cast<int>(fit);
+        times.push_back(contenders[index](runs) / runs);
       }
     }
     std::vector<double> medians;
@@ -162,5 +183,11 @@ class Bench {
 
 int main() {
   const cleave::webgpu::Bench bench;
-  for (const nlohmann::json& workload : nlohmann::json::parse(std::cin)) bench.measure(workload);
+  std::vector<double> shares;
+  for (const nlohmann::json& workload : nlohmann::json::parse(std::cin)) {
+    shares.push_back(bench.measure(workload));
+  }
+  std::ranges::sort(shares);
+  fmt::print("\nThe last column, over {} workloads: median {:.2f}, worst {:.2f}.\n", shares.size(),
+             shares.at(shares.size() / 2), shares.front());
 }

@@ -54,21 +54,26 @@ struct Placement {
   bool bindable = true;
 };
 
-/// How a shader gathers its output. All but the last write 16 bytes at a time.
+/// How a shader gathers its output. All but kScraps write 16 bytes at a time.
 enum class Routine : uint32_t {
   kVectors,  ///< From runs that are aligned to 16 bytes.
   kWords,    ///< From runs that are aligned to 4 bytes.
   kSpliced,  ///< From other runs of 16 bytes or more.
-  kHalves,   ///< From shorter runs that are aligned to 2 bytes.
-  kBytes,    ///< From the remaining runs.
+  kHalves,   ///< From any runs that are aligned to 2 bytes.
+  kBytes,    ///< From any runs.
   kScraps,   ///< The few bytes that the others leave, a word at a time.
+  kDealt,    ///< From short rows, which it loads whole and deals out to all the pieces.
 };
 
-/// Names one pipeline. No shape is part of it, so a few cached pipelines serve every call.
+/// Names one pipeline. No length is part of it, so a few cached pipelines serve every call.
 struct Shader {
   Routine routine = Routine::kVectors;
-  uint32_t lanes = 64;  ///< How many invocations share a tile: 64, or 4 for short tiles.
+  uint32_t lanes = 64;  ///< How many invocations share a tile.
   uint32_t destinations = 1;
+  /// For kDealt, a row is up to 16 grains of `grain` bytes, and bit `i` of `cuts` is set if a
+  /// piece ends with grain `i`.
+  uint32_t grain = 0;
+  uint32_t cuts = 0;
 
   auto operator<=>(const Shader&) const = default;
 };

@@ -46,7 +46,13 @@ export interface Range extends Place {
   size: number;
 }
 
-export type Shader = [routine: number, lanes: number, destinations: number];
+export type Shader = [
+  routine: number,
+  lanes: number,
+  destinations: number,
+  grain: number,
+  cuts: number,
+];
 
 export interface Program {
   /** A view of the module's memory, valid until the planner's next call. */
@@ -149,7 +155,7 @@ export class Planner {
       pieces: reply.list(() => reply.range()),
       copies: reply.list(() => ({ sourceOffset: reply.next(), destination: reply.range() })),
       dispatches: reply.list(() => ({
-        shader: [reply.next(), reply.next(), reply.next()],
+        shader: [reply.next(), reply.next(), reply.next(), reply.next(), reply.next()],
         workgroups: reply.next(),
         bindings: reply.list(() => reply.range()),
       })),

@@ -66,7 +66,8 @@ async function isRight({ rows, size, count, sizes = Array(count).fill(size) }) {
 
 const extremes = {
   "100,000 tiny pieces": { rows: 3, size: 1, count: 100000 },
-  "more than 65,535 workgroups": { rows: 2, size: 264, count: 70000 },
+  "70,000 pieces of longer runs": { rows: 2, size: 264, count: 70000 },
+  "short rows, which are dealt": { rows: 20001, sizes: [1, 3, 2, 1] },
   "a tensor larger than a binding": { rows: 2, sizes: [1, 70000015, 48] },
   "every short run": { rows: 71, sizes: Array.from({ length: 42 }, (_, size) => size) },
 };

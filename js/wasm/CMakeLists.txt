@@ -32,7 +32,8 @@ endfunction()
 add_bare_module(planner
   SOURCES exports.cpp
   SHARED base/element_type.cpp base/text.cpp split/layout.cpp split/pieces.cpp split/rules.cpp
-         webgpu/placement.cpp webgpu/planner.cpp webgpu/shader.cpp
+         webgpu/dealing.cpp webgpu/placement.cpp webgpu/planner.cpp webgpu/shader.cpp
+         webgpu/tiler.cpp
   EXPORTS cleave_request cleave_shapes cleave_plan cleave_wgsl cleave_text)
 add_bare_module(data_types SOURCES data_types.cpp SHARED base/element_type.cpp EXPORTS cleave_text)
 

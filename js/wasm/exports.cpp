@@ -90,8 +90,8 @@ void write_program(const Program& program) {
     write_range(copy.destination);
   });
   write_list(program.dispatches, [](const Dispatch& dispatch) {
-    const auto [routine, lanes, destinations] = dispatch.shader;
-    write(routine, lanes, destinations, dispatch.workgroups);
+    const auto [routine, lanes, destinations, grain, cuts] = dispatch.shader;
+    write(routine, lanes, destinations, grain, cuts, dispatch.workgroups);
     write_list(dispatch.bindings, write_range);
   });
 }
@@ -144,8 +144,9 @@ const double* cleave_shapes() { return answer(write_shapes); }
 const double* cleave_plan() { return answer(write_plan); }
 
 /// Leaves the source in the text.
-void cleave_wgsl(Routine routine, uint32_t lanes, uint32_t destinations) {
-  text = wgsl_of({routine, lanes, destinations});
+void cleave_wgsl(Routine routine, uint32_t lanes, uint32_t destinations, uint32_t grain,
+                 uint32_t cuts) {
+  text = wgsl_of({routine, lanes, destinations, grain, cuts});
 }
 
 const char* cleave_text() { return text.c_str(); }

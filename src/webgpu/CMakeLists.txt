@@ -1,4 +1,5 @@
-cleave_add_library(webgpu_planner SOURCES placement.cpp planner.cpp shader.cpp USES cleave::split)
+cleave_add_library(webgpu_planner SOURCES dealing.cpp placement.cpp planner.cpp shader.cpp tiler.cpp
+                   USES cleave::split)
 
 # Only `cleave kernel` writes packages, so this library is not installed.
 find_library(MD_LIBRARY md)

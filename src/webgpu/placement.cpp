@@ -82,7 +82,10 @@ Status pack(Range& piece, uint64_t alignment, const Limits& limits, size_t first
     piece.offset = 0;
   }
   piece.buffer = static_cast<int32_t>(buffers.size() - 1);
-  buffers.back().bytes = std::max(buffers.back().bytes, piece.offset + bytes);
+  // A buffer that ends with a whole vector spares the piece's last bytes a dispatch of their own.
+  const uint64_t end = std::min(round_up(piece.offset + bytes, kVectorBytes),
+                                round_down(limits.buffer_bytes, kWordBytes));
+  buffers.back().bytes = std::max(buffers.back().bytes, end);
   return {};
 }
 

@@ -60,23 +60,49 @@ inline Case random_case(std::mt19937& random) {
   return drawn;
 }
 
+/// Enough rows of a few short runs to be dealt, mostly.
+inline Case random_short_rows(std::mt19937& random) {
+  const auto unit = pick<int64_t>(random, {1, 1, 2, 4, 8});
+  Case drawn{0, std::vector<int64_t>(2 + random() % 8)};
+  for (int64_t& size : drawn.sizes) size = pick<int64_t>(random, {0, 1, 1, 1, 2, 2}) * unit;
+  drawn.sizes.front() = pick<int64_t>(random, {unit, unit, 3});
+  drawn.rows = 70000 / drawn.extent() + static_cast<int64_t>(random() % 16);
+  return drawn;
+}
+
 /// Memory as an awkward caller would bring it: an input at any byte, and pieces at any word of a
-/// few shared buffers that end where their last piece does. Some pieces are not wanted.
-inline Placement random_placement(std::mt19937& random, const Case& split) {
+/// few shared buffers that end where their last piece does. Some pieces are not wanted. A `tidy`
+/// caller wants them all, and starts everything at a multiple of 16.
+inline Placement random_placement(std::mt19937& random, const Case& split, bool tidy) {
+  const auto start = [&](uint64_t offset) { return tidy ? (offset + 15) / 16 * 16 : offset; };
   const auto words = [](uint64_t bytes) { return (bytes + 3) / 4 * 4; };
-  Placement placement{.input_offset = pick<uint64_t>(random, {0, 0, 1, 2, 4, 1021})};
+  Placement placement{.input_offset = start(pick<uint64_t>(random, {0, 0, 1, 2, 4, 1021}))};
   placement.input = {words(placement.input_offset + split.rows * split.extent())};
   placement.outputs.resize(1 + random() % 10);
   for (const int64_t size : split.sizes) {
     const size_t output = random() % placement.outputs.size();
     uint64_t& end = placement.outputs[output].bytes;
-    const uint64_t offset = end + pick<uint64_t>(random, {0, 0, 4, 16});
+    const uint64_t offset = start(end + pick<uint64_t>(random, {0, 0, 4, 16}));
     end = words(offset + split.rows * size);
-    const bool wanted = random() % 8 != 0;
+    const bool wanted = tidy || random() % 8 != 0;
     placement.pieces.push_back(
         {wanted ? static_cast<int32_t>(output + 1) : Place::kNowhere, offset});
   }
   return placement;
+}
+
+struct Trial {
+  Case split;
+  Limits limits;
+  Placement placement;
+};
+
+inline Trial random_trial(int seed) {
+  std::mt19937 random(seed);
+  const bool has_short_rows = seed % 5 == 0;
+  const Case split = has_short_rows ? random_short_rows(random) : random_case(random);
+  const bool tidy = random() % 8 < (has_short_rows ? 6 : 2);
+  return {split, seed % 2 == 0 ? kTightLimits : Limits{}, random_placement(random, split, tidy)};
 }
 
 inline constexpr uint8_t kUntouched = 0xa5;

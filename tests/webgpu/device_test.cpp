@@ -85,9 +85,7 @@ TEST_F(DeviceTest, SplitsTheCallersBuffersAndTouchesNothingElse) {
   const Device adopted = Device::adopt(device.handle());
   for (int trial = 0; trial < 160; ++trial) {
     SCOPED_TRACE(trial);
-    std::mt19937 random(trial);
-    const Case split = random_case(random);
-    const Placement placement = random_placement(random, split);
+    const auto [split, limits, placement] = random_trial(trial);
     std::vector<Owned<WGPUBuffer>> buffers;
     for (const Bytes& bytes : memory_before(split, placement)) buffers.push_back(upload(bytes));
     std::vector<Slice> outputs;
@@ -96,9 +94,8 @@ TEST_F(DeviceTest, SplitsTheCallersBuffersAndTouchesNothingElse) {
       outputs.push_back({buffer == Place::kNowhere ? nullptr : buffers[buffer].get(), offset});
     }
 
-    const Result<Job> job = adopted.with_limits(trial % 2 == 0 ? kTightLimits : Limits{})
-                                .prepare(split.cut(), split.shape(), 1,
-                                         {buffers[0].get(), placement.input_offset}, outputs);
+    const Result<Job> job = adopted.with_limits(limits).prepare(
+        split.cut(), split.shape(), 1, {buffers[0].get(), placement.input_offset}, outputs);
     ASSERT_TRUE(job) << to_text(job.error());
     submit([&](auto encoder) { job->encode(encoder); });
     const std::vector<Bytes> expected = memory_after(split, placement);
@@ -133,10 +130,15 @@ TEST_F(DeviceTest, SplitsEveryShortRunAtEveryAlignment) {
   }
 }
 
+TEST_F(DeviceTest, SplitsManyRowsWithinFewWorkgroups) {
+  for (const Case& split : {Case{100003, {1, 1, 1}}, Case{100003, {1, 5}}, Case{3001, {100, 60}}}) {
+    EXPECT_EQ(outcome_of(device.with_limits({.workgroups = 2}), split), "right");
+  }
+}
+
 TEST_F(DeviceTest, SplitsIntoNoPiecesOrAHundredThousand) {
   EXPECT_EQ(outcome_of(device, {3, {}}), "right");
   EXPECT_EQ(outcome_of(device, {3, std::vector<int64_t>(100000, 1)}), "right");
-  // A workgroup each, which is more than one dispatch may have.
   EXPECT_EQ(outcome_of(device, {3, std::vector<int64_t>(100000, 171)}), "right");
 }
 

@@ -2,8 +2,8 @@
 #include <gtest/gtest.h>
 
 #include <cstring>
-#include <map>
 #include <set>
+#include <utility>
 
 #include "cleave/rules.h"
 #include "webgpu/cases.h"
@@ -24,8 +24,15 @@ std::vector<Tile> tiles_of(const Program& program, const Dispatch& dispatch) {
   return tiles;
 }
 
-uint32_t source_of(const Tile& tile, uint32_t byte) {
-  return tile.source + byte + (tile.column + byte) / tile.run * tile.gap;
+/// Calls `move(source, destination)` for each byte of one repeat of a tile.
+template <typename Move>
+void for_each_byte(const Tile& tile, uint64_t band, Move move) {
+  const uint64_t row = band * tile.band_rows;
+  for (uint64_t i = 0; i < tile.bytes && band * tile.bytes + i < tile.total; ++i) {
+    const uint64_t ahead = row * tile.run + i;
+    move(tile.source + ahead + (tile.column + ahead) / tile.run * tile.gap,
+         tile.destination + ahead);
+  }
 }
 
 std::set<Routine> routines_of(const Program& program) {
@@ -46,35 +53,36 @@ void expect_within(const Limits& limits, const Program& program, const Dispatch&
   }
 }
 
-/// Does what a dispatch says, and fails if it leaves a binding or two tiles write one word.
+/// Does what a dispatch's invocations would, and fails if they leave a binding or two tiles touch
+/// the same word or vector.
 void interpret(const Program& program, const Dispatch& dispatch, std::vector<Bytes>& memory) {
+  const std::vector<Tile> tiles = tiles_of(program, dispatch);
+  const Routine routine = dispatch.shader.routine;
+  const uint64_t unit = routine == Routine::kScraps ? 4 : 16;
+  const uint64_t teams = dispatch.workgroups * kWorkgroupSize / dispatch.shader.lanes *
+                         (routine == Routine::kDealt ? tiles.size() : 1);
   const Range& from = dispatch.bindings[1];
-  std::map<std::pair<int32_t, uint64_t>, uint64_t> last_word_from;
-  for (const Tile& tile : tiles_of(program, dispatch)) {
+  std::set<std::pair<int32_t, uint64_t>> touched;
+  for (uint64_t team = 0; team < teams; ++team) {
+    const Tile& tile = tiles[team % tiles.size()];
     const Range& to = dispatch.bindings.at(2 + tile.slot);
-    ASSERT_LT(source_of(tile, tile.bytes - 1), from.bytes);
-    ASSERT_LE(tile.destination + tile.bytes, to.bytes);
-    const uint64_t start = to.offset + tile.destination;
-    ASSERT_TRUE(
-        last_word_from.insert({{to.buffer, start / 4}, (start + tile.bytes - 1) / 4}).second);
-    for (uint32_t byte = 0; byte < tile.bytes; ++byte) {
-      memory[to.buffer][start + byte] = memory[0][from.offset + source_of(tile, byte)];
-    }
+    uint64_t owned = UINT64_MAX;
+    for_each_byte(tile, team / tiles.size(), [&](uint64_t source, uint64_t destination) {
+      if (std::exchange(owned, destination / unit) != destination / unit) {
+        ASSERT_LT(owned, to.bytes / unit);
+        ASSERT_TRUE(touched.emplace(to.buffer, to.offset / unit + owned).second);
+      }
+      ASSERT_LT(source, from.bytes);
+      memory[to.buffer].at(to.offset + destination) = memory[0][from.offset + source];
+    });
   }
-  const auto shares_a_word = [](const auto& a, const auto& b) {
-    return a.first.first == b.first.first && a.second >= b.first.second;
-  };
-  EXPECT_EQ(std::ranges::adjacent_find(last_word_from, shares_a_word), last_word_from.end());
 }
 
 TEST(Planner, RandomProgramsAreValidRaceFreeAndRight) {
   std::set<Routine> seen;
   for (int trial = 0; trial < 400; ++trial) {
     SCOPED_TRACE(trial);
-    std::mt19937 random(trial);
-    const Case split = random_case(random);
-    const Limits limits = trial % 2 == 0 ? kTightLimits : Limits{};
-    const Placement placement = random_placement(random, split);
+    const auto [split, limits, placement] = random_trial(trial);
     const Result<Program> program = plan_case(split, limits, placement);
     ASSERT_TRUE(program) << to_text(program.error());
 
@@ -90,7 +98,7 @@ TEST(Planner, RandomProgramsAreValidRaceFreeAndRight) {
     ASSERT_TRUE(memory == memory_after(split, placement));
     seen.merge(routines_of(*program));
   }
-  EXPECT_EQ(seen.size(), static_cast<size_t>(Routine::kScraps) + 1);
+  EXPECT_EQ(seen.size(), static_cast<size_t>(Routine::kDealt) + 1);
 }
 
 TEST(Planner, AddressesPastFourGibibytesDoNotWrap) {
@@ -101,10 +109,9 @@ TEST(Planner, AddressesPastFourGibibytesDoNotWrap) {
   std::vector<int64_t> sources(9);
   for (const Dispatch& dispatch : program->dispatches) {
     for (const Tile& tile : tiles_of(*program, dispatch)) {
-      for (uint32_t byte = 0; byte < tile.bytes; ++byte) {
-        sources.at(tile.destination + byte) =
-            static_cast<int64_t>(dispatch.bindings[1].offset + source_of(tile, byte));
-      }
+      for_each_byte(tile, 0, [&](uint64_t source, uint64_t destination) {
+        sources.at(destination) = static_cast<int64_t>(dispatch.bindings[1].offset + source);
+      });
     }
   }
   const std::vector<int64_t> expected{0,       1,       2,           row,        row + 1,
@@ -119,9 +126,20 @@ TEST(Planner, OneDispatchServesManyPackedPieces) {
   for (const Range& piece : program->pieces) ASSERT_EQ(piece.offset % 256, 0);
 }
 
-TEST(Planner, AnOddPieceDoesNotSlowTheRest) {
-  const Result<Program> program = plan_case({16, {1023, 1025, 1024}});
-  EXPECT_EQ(routines_of(*program), (std::set{Routine::kVectors, Routine::kSpliced}));
+TEST(Planner, OneDispatchReadsRunsOfEveryAlignment) {
+  EXPECT_EQ(plan_case({1001, {1, 2, 4, 16, 33, 8}})->dispatches.size(), 1);
+  EXPECT_EQ(plan_case({17, {1023, 1025, 1024}})->dispatches.size(), 1);
+}
+
+TEST(Planner, AShortRunDoesNotSlowLongOnes) {
+  const Result<Program> program = plan_case({16, {1023, 1, 1024}});
+  EXPECT_EQ(routines_of(*program), (std::set{Routine::kBytes, Routine::kSpliced}));
+}
+
+TEST(Planner, TheTableDoesNotGrowWithTheRows) {
+  for (const std::vector<int64_t>& sizes : {std::vector<int64_t>{1, 1, 1}, {5, 300, 7}}) {
+    EXPECT_EQ(plan_case({32768, sizes})->tiles.size(), plan_case({262144, sizes})->tiles.size());
+  }
 }
 
 TEST(Planner, SeparateBuffersAreBatchedByTheBindingLimit) {
@@ -132,10 +150,11 @@ TEST(Planner, SeparateBuffersAreBatchedByTheBindingLimit) {
   EXPECT_EQ(plan_case(split, {.storage_buffers = 3}, placement)->dispatches.size(), 13);
 }
 
-TEST(Planner, ContiguousPiecesAreBufferCopiesWhereUsageAllows) {
+TEST(Planner, SmallContiguousPiecesAreBufferCopiesWhereUsageAllows) {
   const Result<Program> joined = plan_case({1, std::vector<int64_t>(100, 512)});
   EXPECT_EQ(joined->copies.size(), 1);
   EXPECT_TRUE(joined->dispatches.empty());
+  EXPECT_TRUE(plan_case({1, {8000000, 512}})->copies.empty());
   EXPECT_TRUE(plan_case({1, std::vector<int64_t>(100, 500)})->copies.empty());
   EXPECT_TRUE(plan_case({1, {512, 512}}, {}, {.input = {{1024, kStorage}}})->copies.empty());
 }
