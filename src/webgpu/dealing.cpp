@@ -56,19 +56,22 @@ std::optional<Shader> dealer_for(std::span<const Move> moves, uint64_t grain) {
 std::string dealing_wgsl(Shader shader) {
   const uint64_t grains = std::bit_width(shader.cuts);
   const uint64_t grain = shader.grain;
-  std::string body;
+  std::string loads, shuffles, stores;
   for (uint64_t vector = 0; vector < grains; ++vector) {
-    body += fmt::format("  let v{0} = input[source + {0}u];\n", vector);
+    loads += fmt::format("  let v{0} = input[source + {0}u];\n", vector);
   }
   for (uint64_t piece = 0, begin = 0; begin < grains; ++piece) {
     const uint64_t width = std::countr_zero(shader.cuts >> begin) + 1;
     const Runs runs{begin * grain, width * grain, grains * grain};
+    loads += fmt::format("  let tile{0} = tiles[{0}];\n", piece);
     for (uint64_t vector = 0; vector < width; ++vector) {
-      body += fmt::format("  deal({}u, band * {}u + {}u, vec4u(\n", piece, width, vector);
+      shuffles += fmt::format("  let w{} = vec4u(\n", begin + vector);
       for (uint64_t byte = 0; byte < kVectorBytes; byte += kWordBytes) {
-        body += fmt::format("    {},\n", word_wgsl(runs, vector * kVectorBytes + byte));
+        shuffles += fmt::format("    {},\n", word_wgsl(runs, vector * kVectorBytes + byte));
       }
-      body += "  ));\n";
+      shuffles += "  );\n";
+      stores += fmt::format("  deal(tile{}, band * {}u + {}u, w{});\n", piece, width, vector,
+                            begin + vector);
     }
     begin += width;
   }
@@ -78,8 +81,8 @@ fn part(word: u32, place: u32, bytes: u32, new_place: u32) -> u32 {{
   return ((word >> (place * 8u)) & ((1u << (bytes * 8u)) - 1u)) << (new_place * 8u);
 }}
 
-fn deal(piece: u32, index: u32, vector: vec4u) {{
-  store(tiles[piece].slot, tiles[piece].destination / 16u + index, vector);
+fn deal(tile: Tile, index: u32, vector: vec4u) {{
+  store(tile.slot, tile.destination / 16u + index, vector);
 }}
 
 // Each invocation loads one band, and stores every piece's part of it.
@@ -88,9 +91,9 @@ fn main(@builtin(global_invocation_id) id: vec3u) {{
   let band = id.x;
   if (band * tiles[0].bytes >= tiles[0].total) {{ return; }}
   let source = tiles[0].source / 16u + band * {}u;
-{}}}
+{}{}{}}}
 )",
-                     grains, body);
+                     grains, loads, shuffles, stores);
 }
 
 }  // namespace cleave::webgpu

@@ -1,5 +1,5 @@
-// Turns a split into commands: buffer copies for a few small contiguous pieces, and dispatches of
-// tiles for the rest. A shader finds its tile by index, so it never searches among the pieces.
+// Turns a split into commands: buffer copies if it is a few small contiguous pieces, or else
+// dispatches of tiles. A shader finds its tile by index, so it never searches among the pieces.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -47,24 +47,22 @@ bool follows(const Copy& first, const Copy& second) {
          second.destination.offset == to.offset + to.bytes;
 }
 
-/// Turns every contiguous move into a copy, joining neighbours, unless a shader would be faster.
-void take_copies(std::vector<Move>& moves, Program& program) {
+/// A copy for each move, with neighbours joined, or nothing if it takes a shader or one is faster.
+std::vector<Copy> copies_for(std::span<const Move> moves, const Program& program) {
   std::vector<Copy> copies;
   uint64_t bytes = 0;
   for (const Move& move : moves) {
-    if (!can_copy(move, program)) continue;
-    bytes += move.to.bytes;
-    if (bytes > kMaxCopiedBytes) return;
     const Copy copy{move.from.first, move.to};
     if (!copies.empty() && follows(copies.back(), copy)) {
       copies.back().destination.bytes += copy.destination.bytes;
     } else {
-      if (copies.size() == kMaxCopies) return;
       copies.push_back(copy);
     }
+    bytes += move.to.bytes;
+    if (!can_copy(move, program) || copies.size() > kMaxCopies || bytes > kMaxCopiedBytes)
+      return {};
   }
-  program.copies = std::move(copies);
-  std::erase_if(moves, [&](const Move& move) { return can_copy(move, program); });
+  return copies;
 }
 
 void add_dispatch(const Batch& batch, const Limits& limits, Program& program) {
@@ -132,8 +130,9 @@ Result<Program> plan(const Cut& cut, std::span<const int64_t> shape, int64_t ele
   Result<Program> program = place(*layout, limits, placement);
   if (!program) return program;
 
-  std::vector<Move> moves = moves_of(*layout, placement.input_offset, *program);
-  take_copies(moves, *program);
+  const std::vector<Move> moves = moves_of(*layout, placement.input_offset, *program);
+  program->copies = copies_for(moves, *program);
+  if (!program->copies.empty()) return program;
   for (const Batch& batch : batches_for(moves, limits)) add_dispatch(batch, limits, *program);
   if (const uint64_t bytes = program->tiles.size() * kWordBytes; bytes > 0) {
     const Status fits = check_buffer_size("the table of tiles", bytes, limits);

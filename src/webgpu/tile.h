@@ -23,7 +23,8 @@ struct Tile {
 
 inline constexpr uint32_t kWordBytes = 4;
 inline constexpr uint32_t kVectorBytes = 16;
-inline constexpr uint32_t kWorkgroupSize = 256;
+/// The most that a device in compatibility mode must allow.
+inline constexpr uint32_t kWorkgroupSize = 128;
 /// The vectors that one invocation gathers at most. More would pay better for reading the tile, but
 /// leave a GPU waiting on one load after another.
 inline constexpr uint32_t kSteps = 4;

@@ -18,6 +18,8 @@ constexpr uint32_t kMaxDestinations = 6;
 constexpr uint32_t kScrapLanes = kVectorBytes / kWordBytes;
 /// A GPU writes at full speed from 64 adjacent bytes on.
 constexpr uint64_t kFewestLanes = 4;
+/// The most invocations that a GPU runs in lockstep.
+constexpr uint64_t kWaveLanes = 64;
 /// So many rows of any piece fill whole sectors of a GPU's cache.
 constexpr uint64_t kFewestBandRows = 32;
 /// Pieces with a shorter mean run share most of their cache lines.
@@ -56,11 +58,12 @@ class Tiler {
     }
     mean_run_ = row_bytes / moves.size();
     // In one step a tile's lanes cover up to 16 runs. Short runs thus put several pieces side by
-    // side in a workgroup, and what one of them fetches serves the others.
+    // side in a wave, if there are several, and what one of them fetches serves the others.
     const uint64_t lane_bytes = uint64_t{kSteps} * kVectorBytes;
-    const uint64_t lanes_for_a_piece = std::bit_ceil(mean_run_ * rows_ / lane_bytes);
-    lanes_ = narrow(std::clamp<uint64_t>(std::min(std::bit_floor(mean_run_), lanes_for_a_piece),
-                                         kFewestLanes, kWorkgroupSize));
+    const uint64_t lanes = std::bit_floor(std::max<uint64_t>(mean_run_, kWaveLanes / moves.size()));
+    const uint64_t busy_lanes = std::bit_ceil(mean_run_ * rows_ / lane_bytes);
+    lanes_ =
+        narrow(std::clamp<uint64_t>(std::min(lanes, busy_lanes), kFewestLanes, kWorkgroupSize));
     band_rows_ = std::max(std::bit_floor(lanes_ * lane_bytes / mean_run_), kFewestBandRows);
   }
 
