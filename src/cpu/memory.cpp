@@ -3,28 +3,57 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
-#include <map>
 #include <mutex>
+#include <new>
+#include <utility>
 
 #include "cleave/tensor.h"
 #include "cpu/units.h"
+#include "os/heap.h"
 #include "os/memory.h"
 #include "os/threads.h"
 
 namespace cleave::cpu {
 namespace {
 
-// Also the size of a block's header, which holds its capacity.
+// Also the size of a block's header.
 constexpr size_t kLine = kCacheLine;
-constexpr size_t kSharedBlockBytes = kMiB;
-constexpr size_t kSmallestCached = 64 * kKiB;  // malloc recycles smaller blocks well.
+constexpr size_t kLargestSharedBlock = 64 * kKiB;
 constexpr size_t kCacheLimit = kGiB;
+constexpr size_t kCacheSlack = kMiB;
 
-constexpr size_t round_up(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }
+/// The most bytes that a block may have if it holds a piece of `room` bytes. A tiny piece gets some
+/// more, since its tensor costs over a hundred bytes anyway.
+constexpr size_t largest_block_for(size_t room) {
+  return room >= kLargestSharedBlock ? 0 : std::min(4 * room + 512, kLargestSharedBlock);
+}
 
-/// Freed blocks by capacity. A miss releases as much as it is about to allocate, so the cache never
-/// raises the peak of the memory in use.
+constexpr size_t lines_in(size_t bytes) { return (bytes + kLine - 1) / kLine; }
+
+// Blocks come in sixteen sizes an octave, which lets one serve shapes that vary a little.
+constexpr size_t kClassesInOctave = 16;
+constexpr size_t kSizeClasses = 64 * kClassesInOctave;
+
+constexpr size_t size_class_for(size_t bytes) {
+  const size_t lines = lines_in(bytes);
+  const size_t octave = std::bit_width(lines / (2 * kClassesInOctave));
+  return octave * kClassesInOctave + ((lines - 1) >> octave) + 1;
+}
+
+constexpr size_t capacity_of(size_t size_class) {
+  const size_t octave = std::max<size_t>(size_class / kClassesInOctave, 1) - 1;
+  return ((size_class - octave * kClassesInOctave) << octave) * kLine;
+}
+
+struct Header {
+  size_t size_class;
+  Header* next_free;
+};
+
+/// Freed blocks by size. Misses release as much as they allocate, so the cache raises the peak of
+/// the memory in use by no more than kCacheSlack.
 class BlockCache {
  public:
   /// Never destroyed, since tensors may outlive static objects.
@@ -33,21 +62,22 @@ class BlockCache {
     return cache;
   }
 
-  void* take(size_t capacity) {
+  /// The block that was freed last, and so is the warmest, or null.
+  Header* take(size_t size_class) {
     const std::lock_guard lock(mutex_);
-    const auto past = blocks_.upper_bound(capacity);
-    if (past == blocks_.begin() || std::prev(past)->first != capacity) {
-      shrink_to(bytes_ - std::min(bytes_, capacity));
-      return nullptr;
+    if (free_[size_class] != nullptr) return pop(size_class);
+    missed_bytes_ += capacity_of(size_class);
+    if (missed_bytes_ > kCacheSlack) {
+      shrink_to(bytes_ - std::min(bytes_, std::exchange(missed_bytes_, 0)));
     }
-    bytes_ -= capacity;
-    return blocks_.extract(std::prev(past)).mapped();  // The latest, so the warmest.
+    return nullptr;
   }
 
-  void give(void* block, size_t capacity) {
+  void give(Header* block) {
     const std::lock_guard lock(mutex_);
-    blocks_.emplace(capacity, block);
-    bytes_ += capacity;
+    block->next_free = std::exchange(free_[block->size_class], block);
+    bytes_ += capacity_of(block->size_class);
+    largest_ = std::max(largest_, block->size_class);
     shrink_to(kCacheLimit);
   }
 
@@ -62,30 +92,31 @@ class BlockCache {
     os::on_every_fork({[] { instance().mutex_.lock(); }, unlock, unlock});
   }
 
+  Header* pop(size_t size_class) {
+    bytes_ -= capacity_of(size_class);
+    return std::exchange(free_[size_class], free_[size_class]->next_free);
+  }
+
   void shrink_to(size_t limit) {
     while (bytes_ > limit) {
-      const auto largest = blocks_.extract(std::prev(blocks_.end()));
-      bytes_ -= largest.key();
-      os::free_aligned(largest.mapped());
+      while (free_[largest_] == nullptr) --largest_;
+      os::free_aligned(pop(largest_));
     }
   }
 
   std::mutex mutex_;
-  std::multimap<size_t, void*> blocks_;
   size_t bytes_ = 0;
+  size_t missed_bytes_ = 0;  // Since the last release.
+  size_t largest_ = 0;       // No larger class has a block.
+  std::array<Header*, kSizeClasses> free_{};
 };
 
 std::byte* allocate_block(size_t bytes) {
-  size_t capacity = bytes + kLine;
-  void* start = nullptr;
-  if (capacity >= kSmallestCached) {
-    // Sixteen sizes an octave let a block serve shapes that vary a little.
-    capacity = round_up(capacity, std::bit_floor(capacity) / 16);
-    start = BlockCache::instance().take(capacity);
-  }
-  if (start == nullptr) start = os::allocate_aligned(capacity, kLine);
+  const size_t size_class = size_class_for(kLine + bytes);
+  void* start = BlockCache::instance().take(size_class);
+  if (start == nullptr) start = os::allocate_aligned(capacity_of(size_class), kLine);
   if (start == nullptr) return nullptr;
-  *static_cast<size_t*>(start) = capacity;
+  new (start) Header{size_class, nullptr};
   return static_cast<std::byte*>(start) + kLine;
 }
 
@@ -93,14 +124,16 @@ std::byte* allocate_block(size_t bytes) {
 
 Result<PieceAllocator::Allocation> PieceAllocator::next() {
   const auto room_for = [&](int64_t piece) {
-    return round_up(static_cast<size_t>(layout_.piece_bytes(piece)), kLine);
+    return lines_in(static_cast<size_t>(layout_.piece_bytes(piece))) * kLine;
   };
   const bool opens_block = piece_ == end_of_block_;
   if (opens_block) {
     size_t bytes = room_for(end_of_block_++);
-    while (end_of_block_ < layout_.pieces.count() && bytes <= kSharedBlockBytes &&
-           bytes + room_for(end_of_block_) <= kSharedBlockBytes) {
-      bytes += room_for(end_of_block_++);
+    for (size_t smallest = bytes; end_of_block_ < layout_.pieces.count(); ++end_of_block_) {
+      const size_t room = room_for(end_of_block_);
+      smallest = std::min(smallest, room);
+      if (bytes + room > largest_block_for(smallest)) break;
+      bytes += room;
     }
     free_ = allocate_block(bytes);
     if (free_ == nullptr) {
@@ -116,15 +149,12 @@ Result<PieceAllocator::Allocation> PieceAllocator::next() {
 }
 
 void free_block(void* block) noexcept {
-  void* start = static_cast<std::byte*>(block) - kLine;
-  const size_t capacity = *static_cast<size_t*>(start);
-  if (capacity < kSmallestCached) {
-    os::free_aligned(start);
-  } else {
-    BlockCache::instance().give(start, capacity);
-  }
+  BlockCache::instance().give(reinterpret_cast<Header*>(static_cast<std::byte*>(block) - kLine));
 }
 
 }  // namespace cleave::cpu
 
-void cleave::release_cached_memory() { cpu::BlockCache::instance().clear(); }
+void cleave::release_cached_memory() {
+  cpu::BlockCache::instance().clear();
+  os::trim_heap();
+}

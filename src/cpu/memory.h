@@ -12,7 +12,7 @@
 namespace cleave::cpu {
 
 /// Gives each piece a place in a block. A large piece has a block to itself. Small neighbours share
-/// one, of at most 1 MiB, which bounds what a surviving piece keeps alive.
+/// one, of about four times the smallest at most, which bounds what a surviving piece keeps alive.
 class PieceAllocator {
  public:
   struct Allocation {
