@@ -80,12 +80,7 @@ void import_numpy() {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
 }
 
-bool is_tensor(nb::handle value) {
-  return PyArray_Check(value.ptr()) || nb::hasattr(value, "__dlpack__");
-}
-
-Array Array::from(nb::handle value, std::string_view name) {
-  if (PyArray_Check(value.ptr())) return Array(nb::borrow(value));
+Array Array::convert(nb::handle value, std::string_view name) {
   try {
     return is_tensor(value) ? from_dlpack(value, name) : adopt(PyArray_FROM_O(value.ptr()));
   } catch (const nb::python_error& error) {

@@ -30,7 +30,9 @@ class Array {
  public:
   /// A NumPy array as it is, a DLPack tensor without a copy, or else what `numpy.asarray` makes.
   /// `name` is what a refusal calls the value.
-  static Array from(nb::handle value, std::string_view name);
+  static Array from(nb::handle value, std::string_view name) {
+    return PyArray_Check(value.ptr()) ? Array(nb::borrow(value)) : convert(value, name);
+  }
   /// An array over memory that `owner` keeps alive. No strides means dense.
   static Array over(void* data, PyArray_Descr* type, std::span<const int64_t> shape,
                     std::span<const int64_t> strides, nb::handle owner, bool writable);
@@ -39,6 +41,8 @@ class Array {
 
   PyArrayObject* get() const { return reinterpret_cast<PyArrayObject*>(object_.ptr()); }
   const nb::object& object() const { return object_; }
+  /// Gives the reference to the caller.
+  PyObject* release() && { return object_.release().ptr(); }
   std::byte* data() const { return static_cast<std::byte*>(PyArray_DATA(get())); }
   PyArray_Descr* type() const { return PyArray_DESCR(get()); }
   std::string type_name() const;
@@ -54,12 +58,15 @@ class Array {
 
  private:
   explicit Array(nb::object object) : object_(std::move(object)) {}
+  static Array convert(nb::handle value, std::string_view name);
   size_t rank() const { return static_cast<size_t>(PyArray_NDIM(get())); }
 
   nb::object object_;
 };
 
 /// Whether `Array::from` gives the value's own memory rather than a copy.
-bool is_tensor(nb::handle value);
+inline bool is_tensor(nb::handle value) {
+  return PyArray_Check(value.ptr()) || nb::hasattr(value, "__dlpack__");
+}
 
 }  // namespace cleave::python

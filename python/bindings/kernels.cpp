@@ -3,9 +3,13 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string_view.h>
 
+#include <array>
+#include <memory>
+
 #include "cleave/rules.h"
 #include "cleave/tensor.h"
 #include "cpu/copier.h"
+#include "cpu/recent_plans.h"
 #include "cpu/scratch.h"
 #include "error.h"
 #include "gil.h"
@@ -50,54 +54,84 @@ void check(const Options& options) {
   }
 }
 
-void copy_references(const Request& request, std::span<const Array> outputs) {
-  const std::vector<Array> views = views_of(request);
+struct Plan {
+  Plan(Cut resolved, const cpu::Source& source)
+      : cut(std::move(resolved)),
+        job(unwrap(cpu::job_of(cut, source))),
+        copier(job.layout, cut.axis, source) {}
+
+  const Cut cut;
+  const cpu::Job job;
+  const cpu::Copier copier;
+  OverlapCheck check_overlap;
+};
+
+// What else than the axis and the sizes decides the cut.
+std::array<int64_t, 2> mode_of(const Split& op) {
+  return {op.num_outputs.has_value(), op.num_outputs.value_or(0)};
+}
+std::array<int64_t, 1> mode_of(const SplitToSequence& op) { return {op.keepdims}; }
+
+template <typename Op>
+std::shared_ptr<Plan> plan_for(const Op& op, const cpu::Source& source) {
+  // Guarded by the GIL. Never destroyed, since other threads may split while the process exits.
+  static auto& recent = *new cpu::RecentPlans<Plan>;
+  const int64_t numbers[] = {source.element_bytes, op.axis,
+                             op.split ? static_cast<int64_t>(op.split->rank) : -1};
+  const auto mode = mode_of(op);
+  const cpu::RecentPlans<Plan>::Key key = {
+      source.shape, numbers, mode, source.strides,
+      op.split ? *op.split->values : std::span<const int64_t>{}};
+  if (std::shared_ptr<Plan> known = recent.find(key)) return known;
+  auto plan = std::make_shared<Plan>(unwrap(resolve(op, source.shape)), source);
+  recent.keep(key, plan, plan->cut.pieces.count());
+  return plan;
+}
+
+void copy_references(const Request& request, const nb::list& outputs) {
+  const nb::list views = views_of(request);
   for (size_t index = 0; index < views.size(); ++index) {
-    if (PyArray_CopyInto(outputs[index].get(), views[index].get()) < 0) throw nb::python_error();
+    const Array to = Array::from(outputs[index], "an output");
+    const Array from = Array::from(views[index], "the input");
+    if (PyArray_CopyInto(to.get(), from.get()) < 0) throw nb::python_error();
   }
 }
 
-void copy_bytes(const Request& request, std::span<const Array> outputs, Executor& executor) {
-  const Layout& layout = request.job.layout;
-  const cpu::Copier copier(layout, request.cut.axis, request.input.source());
-  const std::byte* const input = request.input.data();
-  cpu::Scratch<void*> places(outputs.size());
-  for (size_t index = 0; index < outputs.size(); ++index) places[index] = outputs[index].data();
+void copy_bytes(const Plan& plan, const std::byte* input, std::span<void* const> places,
+                const Options& options) {
+  Executor& executor = shared_pool(static_cast<size_t>(options.threads.value_or(0)));
   std::optional<ReleasedGil> released;
-  if (layout.total_bytes() >= kBytesWorthReleasingGil) released.emplace();
-  copier.run(input, places.data(), executor);
-}
-
-void fill(const Request& request, std::span<const Array> outputs, const Options& options) {
-  if (options.device == "webgpu") return copy_on_webgpu(request, outputs);
-  if (request.input.holds_references()) return copy_references(request, outputs);
-  copy_bytes(request, outputs, shared_pool(static_cast<size_t>(options.threads.value_or(0))));
-}
-
-nb::list list_of(std::span<const Array> arrays) {
-  auto list = nb::steal<nb::list>(PyList_New(static_cast<Py_ssize_t>(arrays.size())));
-  if (!list.is_valid()) throw nb::python_error();
-  for (size_t index = 0; index < arrays.size(); ++index) {
-    PyList_SET_ITEM(list.ptr(), index, arrays[index].object().inc_ref().ptr());
-  }
-  return list;
+  if (plan.job.layout.total_bytes() >= kBytesWorthReleasingGil) released.emplace();
+  plan.copier.run(input, places.data(), executor);
 }
 
 template <typename Op>
 nb::list run(const Op& op, nb::handle x, const Options& options) {
   check(options);
   const Array input = Array::from(x, "the input");
-  const Cut cut = unwrap(resolve(op, input.shape()));
-  const Request request{input, cut, unwrap(cpu::job_of(cut, input.source()))};
-  if (!options.copy) return list_of(views_of(request));
-  if (options.out.is_none()) {
-    const std::vector<Array> outputs = allocate_outputs(request);
-    fill(request, outputs, options);
-    return list_of(outputs);
+  if (!options.copy) {
+    const Cut cut = unwrap(resolve(op, input.shape()));
+    return views_of({input, cut, unwrap(cpu::job_of(cut, input.source()))});
   }
-  nb::list out(options.out);  // A copy, which no other thread can change.
-  fill(request, checked_outputs(request, out), options);
-  return out;
+  const std::shared_ptr<Plan> plan = plan_for(op, input.source());
+  const Request request{input, plan->cut, plan->job};
+  cpu::Scratch<void*> places(static_cast<size_t>(plan->cut.pieces.count()));
+  const bool allocates = options.out.is_none();
+  // `out` is copied, so that no other thread can change it.
+  nb::list outputs = allocates ? allocate_outputs(request, places.span()) : nb::list(options.out);
+  std::vector<Array> wrappers;
+  if (!allocates) {
+    wrappers = check_outputs(request, outputs, places.span());
+    plan->check_overlap(request, places.span());
+  }
+  if (options.device == "webgpu") {
+    copy_on_webgpu(request, places.span());
+  } else if (input.holds_references()) {
+    copy_references(request, outputs);
+  } else {
+    copy_bytes(*plan, input.data(), places.span(), options);
+  }
+  return outputs;
 }
 
 nb::list split(nb::handle x, nb::handle sizes, std::optional<int64_t> num_outputs, int64_t axis,

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "cpu/memory.h"
-#include "cpu/scratch.h"
 #include "error.h"
 
 namespace cleave::python {
@@ -35,14 +34,23 @@ class PerAxis {
 };
 
 template <typename Make>
-std::vector<Array> make_each(const Request& request, const Make& make) {
+nb::list make_each(const Request& request, const Make& make) {
   PerAxis shape(request.cut, request.input.shape());
-  std::vector<Array> arrays;
-  arrays.reserve(static_cast<size_t>(request.cut.pieces.count()));
+  auto arrays = nb::steal<nb::list>(PyList_New(request.cut.pieces.count()));
+  if (!arrays.is_valid()) throw nb::python_error();
   for (int64_t piece = 0; piece < request.cut.pieces.count(); ++piece) {
-    arrays.push_back(make(piece, shape.with_size_of(piece)));
+    PyList_SET_ITEM(arrays.ptr(), piece, make(piece, shape.with_size_of(piece)).release());
   }
   return arrays;
+}
+
+/// Leaner than nanobind's capsule, which matters for a block that holds a few small pieces.
+nb::object owner_of(void* block) {
+  PyObject* const capsule = PyCapsule_New(
+      block, nullptr, [](PyObject* self) { cpu::free_block(PyCapsule_GetPointer(self, nullptr)); });
+  if (capsule != nullptr) return nb::steal(capsule);
+  cpu::free_block(block);
+  throw nb::python_error();
 }
 
 [[noreturn]] void refuse_output(size_t index, std::string_view problem) {
@@ -51,9 +59,33 @@ std::vector<Array> make_each(const Request& request, const Make& make) {
          "pass a writable C-contiguous array, such as numpy.empty makes"});
 }
 
+void check_output(const Request& request, size_t index, const Array& array) {
+  const Array& input = request.input;
+  if (array.type() != input.type() && !PyArray_EquivTypes(array.type(), input.type())) {
+    raise(cpu::wrong_output_type(index, array.type_name(), input.type_name()));
+  }
+  if (!cpu::is_piece_shape(request.cut, input.shape(), index, array.shape())) {
+    raise(cpu::wrong_output_shape(request.cut, input.shape(), index, array.shape()));
+  }
+  if (!array.is_dense()) refuse_output(index, "not contiguous");
+  if (!array.is_writable()) refuse_output(index, "read-only");
+}
+
+bool may_overlap_input(const Request& request, std::span<void* const> places) {
+  const cpu::Job& job = request.job;
+  const auto input = reinterpret_cast<intptr_t>(request.input.data());
+  bool may_overlap = input == 0;
+  for (size_t index = 0; index < places.size(); ++index) {
+    const int64_t begin = reinterpret_cast<intptr_t>(places[index]) - input;
+    const int64_t end = begin + job.layout.piece_bytes(static_cast<int64_t>(index));
+    may_overlap |= std::max(begin, job.reach.begin) < std::min(end, job.reach.end);
+  }
+  return may_overlap;
+}
+
 }  // namespace
 
-std::vector<Array> views_of(const Request& request) {
+nb::list views_of(const Request& request) {
   const Array& input = request.input;
   const Pieces& pieces = request.cut.pieces;
   const PerAxis strides(request.cut, input.strides());
@@ -65,47 +97,46 @@ std::vector<Array> views_of(const Request& request) {
   });
 }
 
-std::vector<Array> allocate_outputs(const Request& request) {
+nb::list allocate_outputs(const Request& request, std::span<void*> places) {
   PyArray_Descr* const type = request.input.type();
   if (request.input.holds_references()) {
-    return make_each(request, [&](int64_t /*piece*/, std::span<const int64_t> shape) {
+    return make_each(request, [&](int64_t piece, std::span<const int64_t> shape) {
       Py_INCREF(type);
-      return Array::adopt(PyArray_Empty(static_cast<int>(shape.size()), shape.data(), type, 0));
+      Array array =
+          Array::adopt(PyArray_Empty(static_cast<int>(shape.size()), shape.data(), type, 0));
+      places[piece] = array.data();
+      return array;
     });
   }
   cpu::PieceAllocator allocator(request.job.layout);
   nb::object block;
-  return make_each(request, [&](int64_t /*piece*/, std::span<const int64_t> shape) {
+  return make_each(request, [&](int64_t piece, std::span<const int64_t> shape) {
     const cpu::PieceAllocator::Allocation place = unwrap(allocator.next());
-    if (place.opens_block) block = nb::capsule(place.data, cpu::free_block);
+    if (place.opens_block) block = owner_of(place.data);
+    places[piece] = place.data;
     return Array::over(place.data, type, shape, {}, block, true);
   });
 }
 
-std::vector<Array> checked_outputs(const Request& request, const nb::list& out) {
-  const Array& input = request.input;
-  if (std::cmp_not_equal(out.size(), request.cut.pieces.count())) {
-    raise(cpu::wrong_output_count(request.cut, out.size()));
-  }
-  std::vector<Array> arrays;
-  arrays.reserve(out.size());
-  cpu::Scratch<void*> places(out.size());
-  for (const nb::handle value : out) {
-    const size_t index = arrays.size();
+std::vector<Array> check_outputs(const Request& request, const nb::list& out,
+                                 std::span<void*> places) {
+  if (out.size() != places.size()) raise(cpu::wrong_output_count(request.cut, out.size()));
+  std::vector<Array> wrappers;
+  for (size_t index = 0; index < places.size(); ++index) {
+    const nb::handle value = PyList_GET_ITEM(out.ptr(), index);
     if (!is_tensor(value)) refuse_output(index, "not an array");
-    const Array& array = arrays.emplace_back(Array::from(value, "an output"));
-    if (array.type() != input.type() && !PyArray_EquivTypes(array.type(), input.type())) {
-      raise(cpu::wrong_output_type(index, array.type_name(), input.type_name()));
-    }
-    if (!cpu::is_piece_shape(request.cut, input.shape(), index, array.shape())) {
-      raise(cpu::wrong_output_shape(request.cut, input.shape(), index, array.shape()));
-    }
-    if (!array.is_dense()) refuse_output(index, "not contiguous");
-    if (!array.is_writable()) refuse_output(index, "read-only");
+    Array array = Array::from(value, "an output");
+    check_output(request, index, array);
     places[index] = array.data();
+    if (!array.object().is(value)) wrappers.push_back(std::move(array));
   }
-  unwrap(cpu::check_memory(request.job, input.data(), places.span()));
-  return arrays;
+  return wrappers;
+}
+
+void OverlapCheck::operator()(const Request& request, std::span<void* const> places) {
+  if (std::ranges::equal(places, passed_) && !may_overlap_input(request, places)) return;
+  unwrap(cpu::check_memory(request.job, request.input.data(), places));
+  passed_.assign(places.begin(), places.end());
 }
 
 }  // namespace cleave::python

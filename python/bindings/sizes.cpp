@@ -28,11 +28,12 @@ bool Sizes::read_integers(nb::handle value) {
   const std::span<PyObject*> items =
       is_list ? std::span(PySequence_Fast_ITEMS(scalar), PySequence_Fast_GET_SIZE(scalar))
               : std::span(&scalar, 1);
-  values_.reserve(items.size());
+  values_.resize(items.size());
+  int64_t* next = values_.data();
   for (PyObject* item : items) {
     if (!PyLong_CheckExact(item)) return false;
     int overflow = 0;
-    values_.push_back(PyLong_AsLongLongAndOverflow(item, &overflow));
+    *next++ = PyLong_AsLongLongAndOverflow(item, &overflow);
     if (overflow != 0) return false;
   }
   rank_ = is_list ? 1 : 0;

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <vector>
-
 #include "error.h"
 #include "webgpu_entry.h"
 
@@ -25,7 +23,7 @@ WebGpuRun* import_back_end() {
 
 }  // namespace
 
-void copy_on_webgpu(const Request& request, std::span<const Array> outputs) {
+void copy_on_webgpu(const Request& request, std::span<void* const> places) {
   if (request.input.holds_references()) {
     raise({"webgpu.element-type",
            fmt::format("the input holds {} values", request.input.type_name()),
@@ -34,9 +32,6 @@ void copy_on_webgpu(const Request& request, std::span<const Array> outputs) {
   WebGpuRun* const run = import_back_end();
   const Array dense =
       Array::adopt(reinterpret_cast<PyObject*>(PyArray_GETCONTIGUOUS(request.input.get())));
-  std::vector<void*> places;
-  places.reserve(outputs.size());
-  for (const Array& output : outputs) places.push_back(output.data());
   unwrap(run(request.cut, dense.shape(), dense.source().element_bytes, dense.data(), places));
 }
 
