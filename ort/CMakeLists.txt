@@ -11,7 +11,7 @@ if(NOT ONNXRUNTIME_INCLUDE_DIR)
   return()
 endif()
 
-add_library(cleave_ort MODULE claim.cpp nodes.cpp operator.cpp provider.cpp)
+add_library(cleave_ort MODULE claim.cpp nodes.cpp operator.cpp planner.cpp provider.cpp)
 cleave_configure(cleave_ort)
 target_include_directories(cleave_ort SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
 target_compile_definitions(cleave_ort PRIVATE ORT_API_MANUAL_INIT CLEAVE_VERSION="${PROJECT_VERSION}")

@@ -1,32 +1,14 @@
 #include "nodes.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <numeric>
 #include <unordered_map>
 
 #include "base/checked.h"
-#include "cpu/copier.h"
 #include "cpu/scratch.h"
 #include "graph.h"
 
 namespace cleave::ort {
 namespace {
-
-/// The session's intra-op threads. The API does not say how many there are, so this goes by the
-/// default pool. They start late, and several tasks for each let the caller make up for that.
-class SessionThreads final : public Executor {
- public:
-  explicit SessionThreads(const Ort::KernelContext& context) : context_(context) {}
-  size_t concurrency() const override { return 4 * shared_pool().concurrency(); }
-  void parallel_for(size_t count, Task task, void* data) override {
-    context_.ParallelFor(task, count, 0, data);
-  }
-
- private:
-  const Ort::KernelContext& context_;
-};
 
 struct Argument {
   Argument(const Ort::KernelContext& context, size_t index) {
@@ -67,61 +49,51 @@ Ort::ConstNode splitting_node(Ort::ConstGraph group) {
   return *std::ranges::find_if(nodes, [](Ort::ConstNode n) { return !is_op(n, "SequenceAt"); });
 }
 
-Result<Cut> cut_of(const Operator& op, const Argument& input, const Ort::KernelContext& context,
-                   std::optional<size_t> sizes_input) {
-  if (!sizes_input) return op.resolve(input.shape, std::nullopt);
-  const Argument sizes(context, *sizes_input);
+/// Allocates the outputs, and fills them with the pieces at `positions`, or else with all in turn.
+Status run_split(const Planner& planner, const Ort::KernelContext& context, Workers workers,
+                 size_t data_input, std::optional<size_t> sizes_input,
+                 std::span<const int64_t> positions) {
+  const Argument input(context, data_input);
   std::vector<int64_t> storage;
-  return op.resolve(input.shape,
-                    SplitArgument{sizes.integers(storage), sizes.shape.size(), sizes.type});
-}
-
-Diagnostic bad_position(std::span<const int64_t> position, int64_t length) {
-  return {"ort.bad-position",
-          position.empty() ? "SequenceAt is given no position"
-                           : fmt::format("SequenceAt reads position {}", position[0]),
-          fmt::format("the sequence has {} elements", length),
-          "check the position, and the extent of the axis that is split"};
-}
-
-/// Allocates output i, and fills it with piece `pieces[i]`. Requires at least one.
-Status copy_pieces(const Argument& input, const Cut& cut, std::span<const int64_t> pieces,
-                   const Ort::KernelContext& context) {
-  const auto element_bytes = static_cast<int64_t>(byte_width(input.type));
-  const Result<Layout> layout = layout_of(cut, input.shape, element_bytes);
-  if (!layout) return layout.error();
-  cpu::Scratch<void*> places(pieces.size());
-  std::vector<int64_t> shape = cut.piece_shape(input.shape, pieces[0]);
-  for (size_t output = 0; output < pieces.size(); ++output) {
-    if (cut.keeps_axis) shape[cut.axis] = cut.pieces.size(pieces[output]);
-    places[output] = context.GetOutput(output, shape).GetTensorMutableRawData();
+  std::optional<SplitArgument> sizes;
+  if (sizes_input) {
+    const Argument given(context, *sizes_input);
+    sizes = SplitArgument{given.integers(storage), given.shape.size(), given.type};
   }
-  SessionThreads threads(context);
-  cpu::Copier(*layout, pieces).run(input.data, places.data(), threads);
+  const Result<std::shared_ptr<const NodePlan>> planned =
+      planner.plan(input.type, input.shape, sizes, positions);
+  if (!planned) return planned.error();
+  const NodePlan& plan = **planned;
+
+  const size_t rank = plan.first_shape.size();
+  cpu::Scratch<int64_t> shape(rank);
+  std::ranges::copy(plan.first_shape, shape.data());
+  cpu::Scratch<void*> places(plan.sizes.size());
+  for (size_t output = 0; output < plan.sizes.size(); ++output) {
+    if (plan.kept_axis) shape[*plan.kept_axis] = plan.sizes[output];
+    places[output] = context.GetOutput(output, shape.data(), rank).GetTensorMutableRawData();
+  }
+  SessionThreads threads(context, workers, plan.bytes);
+  plan.copier.run(input.data, places.data(), threads);
   return {};
 }
 
 }  // namespace
 
-Status SplitNode::run(const Ort::KernelContext& context) const {
-  const Argument input(context, 0);
-  const auto sizes_input = operator_.has_sizes_input() ? std::optional<size_t>(1) : std::nullopt;
-  const Result<Cut> cut = cut_of(operator_, input, context, sizes_input);
-  if (!cut) return cut.error();
-  cpu::Scratch<int64_t> pieces(static_cast<size_t>(cut->pieces.count()));
-  std::iota(pieces.span().begin(), pieces.span().end(), 0);
-  return copy_pieces(input, *cut, pieces.span(), context);
+Status SplitNode::run(const Ort::KernelContext& context, Workers workers) const {
+  const auto sizes_input = planner_.has_sizes_input() ? std::optional<size_t>(1) : std::nullopt;
+  return run_split(planner_, context, workers, 0, sizes_input, {});
 }
 
 SequenceNode::SequenceNode(Ort::ConstGraph group, Ort::ConstNode fused)
     : SequenceNode(splitting_node(group), group, fused) {}
 
 SequenceNode::SequenceNode(Ort::ConstNode split, Ort::ConstGraph group, Ort::ConstNode fused)
-    : operator_(split), name_(split.GetName()) {
+    : planner_(Operator(split)), name_(split.GetName()) {
   const auto inputs = index_by_name(fused.GetInputs());
   const auto outputs = index_by_name(fused.GetOutputs());
   data_input_ = inputs.at(input_of(split, 0).GetName());
-  if (operator_.has_sizes_input()) sizes_input_ = inputs.at(input_of(split, 1).GetName());
+  if (planner_.has_sizes_input()) sizes_input_ = inputs.at(input_of(split, 1).GetName());
   position_inputs_.resize(outputs.size());
   for (const Ort::ConstNode& reader : group.GetNodes()) {
     if (!is_op(reader, "SequenceAt")) continue;
@@ -130,21 +102,18 @@ SequenceNode::SequenceNode(Ort::ConstNode split, Ort::ConstGraph group, Ort::Con
   }
 }
 
-Status SequenceNode::run(const Ort::KernelContext& context) const {
-  const Argument input(context, data_input_);
-  const Result<Cut> cut = cut_of(operator_, input, context, sizes_input_);
-  if (!cut) return cut.error();
-  const int64_t length = cut->pieces.count();
-  cpu::Scratch<int64_t> pieces(position_inputs_.size());
+Status SequenceNode::run(const Ort::KernelContext& context, Workers workers) const {
+  cpu::Scratch<int64_t> positions(position_inputs_.size());
   std::vector<int64_t> storage;
   for (size_t output = 0; output < position_inputs_.size(); ++output) {
     const auto position = Argument(context, position_inputs_[output]).integers(storage);
-    if (position.empty() || position[0] < -length || position[0] >= length) {
-      return bad_position(position, length);
+    if (position.empty()) {
+      return Diagnostic{"ort.bad-position", "SequenceAt is given no position",
+                        "its second input is an empty tensor", "pass one integer"};
     }
-    pieces[output] = position[0] < 0 ? position[0] + length : position[0];
+    positions[output] = position[0];
   }
-  return copy_pieces(input, *cut, pieces.span(), context);
+  return run_split(planner_, context, workers, data_input_, sizes_input_, positions.span());
 }
 
 }  // namespace cleave::ort

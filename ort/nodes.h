@@ -1,5 +1,4 @@
-// The nodes that the provider runs. Each plans anew on every run, which costs less than onnxruntime
-// spends on the outputs, and so has no state for changing shapes or concurrent runs to disturb.
+// The nodes that the provider runs.
 #pragma once
 
 #include <onnxruntime_cxx_api.h>
@@ -12,18 +11,21 @@
 
 #include "cleave/result.h"
 #include "operator.h"
+#include "planner.h"
+#include "threads.h"
 
 namespace cleave::ort {
 
 class SplitNode {
  public:
-  explicit SplitNode(Ort::ConstKernelInfo info) : operator_(info), name_(info.GetNodeName()) {}
+  explicit SplitNode(Ort::ConstKernelInfo info)
+      : planner_(Operator(info)), name_(info.GetNodeName()) {}
 
-  Status run(const Ort::KernelContext& context) const;
+  Status run(const Ort::KernelContext& context, Workers workers) const;
   const std::string& name() const { return name_; }
 
  private:
-  Operator operator_;
+  Planner planner_;
   std::string name_;
 };
 
@@ -33,13 +35,13 @@ class SequenceNode {
   /// `fused` is the node that stands for the nodes of `group` in the session's graph.
   SequenceNode(Ort::ConstGraph group, Ort::ConstNode fused);
 
-  Status run(const Ort::KernelContext& context) const;
+  Status run(const Ort::KernelContext& context, Workers workers) const;
   const std::string& name() const { return name_; }
 
  private:
   SequenceNode(Ort::ConstNode split, Ort::ConstGraph group, Ort::ConstNode fused);
 
-  Operator operator_;
+  Planner planner_;
   std::string name_;
   size_t data_input_;
   std::optional<size_t> sizes_input_;

@@ -30,9 +30,9 @@ OrtStatus* guarded(const Body& body) noexcept {
 }
 
 template <typename Node>
-OrtStatus* run(const Node& node, OrtKernelContext* context) noexcept {
+OrtStatus* run(const Node& node, Workers workers, OrtKernelContext* context) noexcept {
   return guarded([&] {
-    const Status status = node.run(Ort::KernelContext(context));
+    const Status status = node.run(Ort::KernelContext(context), workers);
     if (status) return;
     Diagnostic error = status.error();
     error.node = node.name();
@@ -42,21 +42,25 @@ OrtStatus* run(const Node& node, OrtKernelContext* context) noexcept {
 
 // Split is a registered kernel, because each fused node costs onnxruntime a pass over the graph.
 struct SplitKernel : OrtKernelImpl {
-  explicit SplitKernel(const OrtKernelInfo* info)
-      : OrtKernelImpl{}, node(Ort::ConstKernelInfo(info)) {
+  SplitKernel(const OrtKernelInfo* info, Workers of_session)
+      : OrtKernelImpl{}, node(Ort::ConstKernelInfo(info)), workers(of_session) {
     ort_version_supported = kApiVersion;
     Compute = [](OrtKernelImpl* self, OrtKernelContext* context) noexcept {
-      return run(static_cast<const SplitKernel*>(self)->node, context);
+      const auto& kernel = *static_cast<const SplitKernel*>(self);
+      return run(kernel.node, kernel.workers, context);
     };
     Release = [](OrtKernelImpl* self) noexcept { delete static_cast<SplitKernel*>(self); };
   }
 
   SplitNode node;
+  Workers workers;
 };
 
 struct NodeCompute : OrtNodeComputeInfo {
-  NodeCompute(const OrtGraph* group, const OrtNode* fused)
-      : OrtNodeComputeInfo{}, node(Ort::ConstGraph(group), Ort::ConstNode(fused)) {
+  NodeCompute(const OrtGraph* group, const OrtNode* fused, Workers of_session)
+      : OrtNodeComputeInfo{},
+        node(Ort::ConstGraph(group), Ort::ConstNode(fused)),
+        workers(of_session) {
     ort_version_supported = kApiVersion;
     CreateState = [](OrtNodeComputeInfo*, OrtNodeComputeContext*, void** state) -> OrtStatus* {
       *state = nullptr;
@@ -64,11 +68,13 @@ struct NodeCompute : OrtNodeComputeInfo {
     };
     ReleaseState = [](OrtNodeComputeInfo*, void*) {};
     Compute = [](OrtNodeComputeInfo* self, void*, OrtKernelContext* context) {
-      return run(static_cast<const NodeCompute*>(self)->node, context);
+      const auto& compute = *static_cast<const NodeCompute*>(self);
+      return run(compute.node, compute.workers, context);
     };
   }
 
   SequenceNode node;
+  Workers workers;
 };
 
 OrtStatus* get_capability(OrtEp* /*self*/, const OrtGraph* graph,
@@ -88,23 +94,27 @@ OrtStatus* get_capability(OrtEp* /*self*/, const OrtGraph* graph,
   });
 }
 
-OrtStatus* compile(OrtEp* /*self*/, const OrtGraph** groups, const OrtNode** fused, size_t count,
-                   OrtNodeComputeInfo** results, OrtNode** /*context_nodes*/) noexcept {
+OrtStatus* compile(Workers workers, const OrtGraph** groups, const OrtNode** fused, size_t count,
+                   OrtNodeComputeInfo** results) noexcept {
   return guarded([&] {
     std::vector<std::unique_ptr<NodeCompute>> made(count);
     for (size_t index = 0; index < count; ++index) {
-      made[index] = std::make_unique<NodeCompute>(groups[index], fused[index]);
+      made[index] = std::make_unique<NodeCompute>(groups[index], fused[index], workers);
     }
     for (size_t index = 0; index < count; ++index) results[index] = made[index].release();
   });
 }
 
 struct Provider : OrtEp {
-  Provider() : OrtEp{} {
+  explicit Provider(const OrtSessionOptions* options)
+      : OrtEp{}, workers(workers_of(Ort::ConstSessionOptions(options))) {
     ort_version_supported = kApiVersion;
     GetName = [](const OrtEp*) noexcept { return kName; };
     GetCapability = get_capability;
-    Compile = compile;
+    Compile = [](OrtEp* self, const OrtGraph** groups, const OrtNode** fused, size_t count,
+                 OrtNodeComputeInfo** results, OrtNode** /*context_nodes*/) noexcept {
+      return compile(static_cast<Provider*>(self)->workers, groups, fused, count, results);
+    };
     ReleaseNodeComputeInfos = [](OrtEp*, OrtNodeComputeInfo** made, size_t count) noexcept {
       for (OrtNodeComputeInfo* one : std::span(made, count)) delete static_cast<NodeCompute*>(one);
     };
@@ -112,17 +122,19 @@ struct Provider : OrtEp {
       *registry = static_cast<Provider*>(self)->kernels;
       return nullptr;
     };
-    const auto create = [](void*, const OrtKernelInfo* info, OrtKernelImpl** kernel) {
-      return guarded([&] { *kernel = std::make_unique<SplitKernel>(info).release(); });
+    const auto create = [](void* self, const OrtKernelInfo* info, OrtKernelImpl** kernel) {
+      const Provider& provider = *static_cast<const Provider*>(self);
+      return guarded(
+          [&] { *kernel = std::make_unique<SplitKernel>(info, provider.workers).release(); });
     };
     for (const int version : kSplitVersions) {
       Ort::KernelDefBuilder split;
       split.SetOperatorType("Split").SetDomain("").SetSinceVersion(version, version);
-      Ort::ThrowOnError(
-          kernels.AddKernel(split.SetExecutionProvider(kName).Build(), create, nullptr));
+      Ort::ThrowOnError(kernels.AddKernel(split.SetExecutionProvider(kName).Build(), create, this));
     }
   }
 
+  Workers workers;
   Ort::KernelRegistry kernels;
 };
 
@@ -151,9 +163,9 @@ OrtEpFactory make_factory() {
   factory.GetVersion = [](const OrtEpFactory*) noexcept { return CLEAVE_VERSION; };
   factory.GetSupportedDevices = get_supported_devices;
   factory.CreateEp = [](OrtEpFactory*, const OrtHardwareDevice* const*,
-                        const OrtKeyValuePairs* const*, size_t, const OrtSessionOptions*,
+                        const OrtKeyValuePairs* const*, size_t, const OrtSessionOptions* options,
                         const OrtLogger*, OrtEp** provider) noexcept {
-    return guarded([&] { *provider = std::make_unique<Provider>().release(); });
+    return guarded([&] { *provider = std::make_unique<Provider>(options).release(); });
   };
   factory.ReleaseEp = [](OrtEpFactory*, OrtEp* provider) noexcept {
     delete static_cast<Provider*>(provider);

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
@@ -32,12 +33,12 @@ def parse(graph, opset=18):
     return onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": {opset}]> g {graph}')
 
 
-def options(profile=False):
+def options(profile=False, spinning=False):
     settings = onnxruntime.SessionOptions()
     settings.enable_profiling = profile
     settings.profile_file_prefix = str(uuid.uuid4())
     settings.intra_op_num_threads = 2
-    settings.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    settings.add_session_config_entry("session.intra_op.allow_spinning", str(int(spinning)))
     settings.log_severity_level = 4
     return settings
 
@@ -125,6 +126,24 @@ def test_shapes_and_sizes_change_between_runs():
     assert compare_with_stock(parse(RUN_TIME_SIZES), *feeds)[0] == ["Cleave"] * 4
 
 
+def test_runs_that_repeat_and_nearly_repeat():
+    runs = [((4, 6), [1, 5]), ((4, 6), [5, 1]), ((4, 6), []), ((6, 6), [1, 5]), ((6, 4), [1, 3])]
+    session = cleave.ort.session(parse(RUN_TIME_SIZES), options())
+    for index, (shape, sizes) in enumerate(chain(*product(runs, runs))):
+        x = np.arange(index, index + np.prod(shape), dtype=np.float32).reshape(shape)
+        pieces = session.run(None, {"x": x, "sizes": np.array(sizes, np.int64)})
+        assert_same_bits(pieces, np.split(x, sizes[:1] or 2, axis=1))
+
+
+@pytest.mark.parametrize("spinning", [False, True])
+def test_each_way_of_sharing_a_copy_among_threads(spinning):
+    session = cleave.ort.session(parse(RUN_TIME_SIZES), options(spinning=spinning))
+    for rows in (12_000, 25_000, 90_000, 400_000):
+        x = random_bits("float32", (rows, 3))
+        pieces = session.run(None, {"x": x, "sizes": np.array([2, 1])})
+        assert_same_bits(pieces, np.split(x, [2], axis=1))
+
+
 def test_concurrent_runs():
     session = cleave.ort.session(parse(RUN_TIME_SIZES), options())
 
@@ -134,7 +153,7 @@ def test_concurrent_runs():
         assert_same_bits(pieces, np.split(x, [width], axis=1))
 
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(run, range(48)))
+        list(pool.map(run, [*range(24), *[0, 1, 2] * 8]))
 
 
 def test_an_error_says_what_why_and_how_and_the_session_survives():
@@ -198,8 +217,8 @@ def sequence_model(split, keepdims):
 def test_sequences_are_fused_with_onnxruntimes_keepdims(split, keepdims):
     kind = {type(None): None, int: "scalar", list: "list"}[type(split)]
     given = {"split": np.array(split, np.int32 if kind == "list" else np.int64)} if kind else {}
-    feeds = [{"x": X, "i": np.array(i, np.int32), **given} for i in (0, 1, -2)]
-    assert compare_with_stock(sequence_model(kind, keepdims), *feeds)[0] == ["Cleave"] * 3
+    feeds = [{"x": X, "i": np.array(i, np.int32), **given} for i in (0, 1, -2, 1)]
+    assert compare_with_stock(sequence_model(kind, keepdims), *feeds)[0] == ["Cleave"] * 4
 
 
 @pytest.mark.parametrize(
