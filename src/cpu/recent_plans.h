@@ -47,8 +47,8 @@ class RecentPlans {
     bool has(Key wanted) const {
       const int64_t* at = key.data();
       for (const std::span<const int64_t> list : wanted) {
-        if (*at++ != std::ssize(list) || !std::equal(list.begin(), list.end(), at)) return false;
-        at += list.size();
+        if (*at != std::ssize(list) || !std::equal(list.begin(), list.end(), at + 1)) return false;
+        at += 1 + list.size();
       }
       return true;
     }
