@@ -69,4 +69,5 @@ def test_the_cache_does_not_grow_as_shapes_change():
     before = resident_bytes_in_use()
     for chunk in np.geomspace(1000, len(x), 100).astype(int):
         cleave.split_to_sequence(x, chunk, threads=1)
-    assert resident_bytes() - before < 4 * x.nbytes
+    # The heap fragments to a few times the input. A cache of every size would hold nearly 100.
+    assert resident_bytes() - before < 16 * x.nbytes
