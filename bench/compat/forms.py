@@ -334,13 +334,15 @@ FAULTS = {
     "t, u = TopK <axis = 0> (batch, k) y = Neg(t)",
     "Resize:rounded": "r = Unsqueeze(pixels, zero) s = Unsqueeze(r, zero) "
     't = Resize <mode = "linear", antialias = 0> (s, "", "", odd) y = Cast <to = 1> (t)',
+    "Resize:smoothed": "r = Unsqueeze(pixels, zero) s = Unsqueeze(r, zero) "
+    't = Resize <mode = "linear", antialias = 1> (s, "", "", odd) y = Cast <to = 1> (t)',
     "ReduceMax:nothing": "h = Less(x, deep) r = NonZero(h) s = Cast <to = 1> (r) "
     "t = ReduceMax(s, one) y = Exp(t)",
     "Slice:backward": "t = Slice(batch, back, farthest, zero, back) y = Neg(t)",
     "output:constant": "y = Neg(x) z = Neg(gain)",
     "output:repeated": "y = Neg(x) z = Identity(y)",
 }
-BUILT_ON = {"If:open-inside": "Slice:input2"}
+BUILT_ON = {"If:open-inside": "Slice:input2", "Resize:smoothed": "Resize:antialias=1"}
 """A form says nothing about an engine that lacks another form in its model."""
 OUTPUTS = {"input:output": "y, x", "output:constant": "y, z", "output:repeated": "y, z"}
 """Of the forms that have more than `y`."""

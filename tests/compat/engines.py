@@ -180,6 +180,7 @@ def test_a_detour_gives_the_same_bits(target, form, ops):
         ("qnn", "output:float64", "run Mul with an output of the model that is float64"),
         ("tvm", "TopK:extent", "run a TopK whose count is read from a shape"),
         ("openvino", "Resize:rounded", "run a Resize that interpolates integers"),
+        ("tract", "Resize:smoothed", "run a Resize that antialiases integers"),
         ("rknn", "output:constant", "return the output 'z'"),
     ],
 )

@@ -84,11 +84,17 @@ bool interpolates_integers(Workspace& workspace, const Node& resize) {
   return mode && mode->text != "nearest" && is_integer(workspace.facts[resize.input(0)].type);
 }
 
+bool smooths_integers(Workspace& workspace, const Node& resize) {
+  return interpolates_integers(workspace, resize) && resize.integer("antialias").value_or(0) != 0;
+}
+
 }  // namespace
 
 std::vector<Fault> kernel_faults() {
   return {{"Resize:rounded", "Resize", interpolates_integers, nullptr,
            "a Resize that interpolates integers"},
+          {"Resize:smoothed", "Resize", smooths_integers, nullptr,
+           "a Resize that antialiases integers"},
           {"AveragePool:spare-pads", "AveragePool", has_spare_pads, without_spare_pads,
            "an AveragePool whose kernel is larger than its input"},
           {"Conv:spare-pads", "Conv", has_spare_pads, without_spare_pads,

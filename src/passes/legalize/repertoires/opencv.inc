@@ -27,4 +27,4 @@
     "Conv:constant Equal:bool Erf:reordered Gemm:quantized-bias InstanceNormalization:after-conv "
     "Loop:passed-on MaxPool:constant ReduceMax:nothing Resize:axes= Resize:axis0 Resize:axis1 "
     "Resize:keep_aspect_ratio_policy=not_larger Resize:keep_aspect_ratio_policy=not_smaller "
-    "Resize:rounded",
+    "Resize:rounded Resize:smoothed",

@@ -26,5 +26,5 @@
     "Add:windows Concat:scaled-piece ConstantOfShape:input0 Expand:input1 Expand:open1 "
     "Loop:passed-on Pad:input1 Range:input1 ReduceMax:no-axes ReduceMin:extents Reshape:extent "
     "Reshape:input1 Resize:axis0 Resize:input2 Resize:input3 Resize:mode=cubic Resize:rounded "
-    "Slice:backward Slice:bool Slice:input1 Slice:input2 Slice:int64 Tile:input1 TopK:extent "
-    "TopK:input1 input:output input:rank0 output:constant output:repeated",
+    "Resize:smoothed Slice:backward Slice:bool Slice:input1 Slice:input2 Slice:int64 Tile:input1 "
+    "TopK:extent TopK:input1 input:output input:rank0 output:constant output:repeated",

@@ -24,5 +24,5 @@
     "float32 uint8 int8 uint16 int16 int32 int64 string bool float16 float64 uint32 uint64",
 .gaps =
     "Cast:int64-output ConstantOfShape:input0 Equal:bool Expand:input1 Expand:open1 "
-    "Loop:passed-on Pad:input1 Reshape:input1 Resize:input2 Resize:input3 Slice:backward "
-    "Slice:input1 Slice:input2 Tile:input1 input:output",
+    "Loop:passed-on Pad:input1 Reshape:input1 Resize:input2 Resize:input3 Resize:smoothed "
+    "Slice:backward Slice:input1 Slice:input2 Tile:input1 input:output",
