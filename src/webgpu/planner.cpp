@@ -87,7 +87,8 @@ Status check(const Limits& limits) {
   const uint32_t alignment = limits.offset_alignment;
   if (std::has_single_bit(alignment) && alignment >= 2 * kVectorBytes &&
       alignment <= Limits().offset_alignment && limits.binding_bytes >= alignment &&
-      limits.storage_buffers >= 3 && limits.workgroups >= 1) {
+      window_bytes(limits) >= sizeof(Tile) && limits.storage_buffers >= 3 &&
+      limits.workgroups >= 1) {
     return {};
   }
   return Diagnostic{
@@ -95,8 +96,8 @@ Status check(const Limits& limits) {
       fmt::format("the limits allow {} storage buffers of {} bytes at multiples of {}, and {} "
                   "workgroups",
                   limits.storage_buffers, limits.binding_bytes, alignment, limits.workgroups),
-      "a split needs 3 storage buffers, a workgroup, and an alignment that is a power of two "
-      "between 32 and 256, and within a binding",
+      "a split needs 3 storage buffers of 64 bytes, a workgroup, and an alignment that is a power "
+      "of two between 32 and 256, and within a binding",
       "use the device's own limits"};
 }
 
