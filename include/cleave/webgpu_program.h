@@ -65,7 +65,7 @@ enum class Routine : uint32_t {
   kDealt,    ///< From short rows, which it loads whole and deals out to all the pieces.
 };
 
-/// Names one pipeline. No length is part of it, so a few cached pipelines serve every call.
+/// Names one pipeline. A few serve all shapes, but kDealt has one for each pattern of runs.
 struct Shader {
   Routine routine = Routine::kVectors;
   uint32_t lanes = 64;  ///< How many invocations share a tile.
@@ -80,7 +80,8 @@ struct Shader {
 
 /// The shader's source. Its entry point is `main`, and it suits an automatic pipeline layout.
 std::string wgsl_of(Shader shader);
-/// "vectors_64x1": the routine, the lanes and the destinations.
+/// "vectors_64x1": the routine, the lanes and the destinations. Each shader has its own name, so
+/// kDealt gives its grain and its cuts in place of the lanes: "dealt_1_111x1".
 std::string name_of(Shader shader);
 
 struct Range {

@@ -66,7 +66,7 @@ struct Plan {
   OverlapCheck check_overlap;
 };
 
-// What else than the axis and the sizes decides the cut.
+// What decides the cut, besides the axis and the sizes.
 std::array<int64_t, 2> mode_of(const Split& op) {
   return {op.num_outputs.has_value(), op.num_outputs.value_or(0)};
 }

@@ -36,7 +36,7 @@ std::string word_wgsl(const Runs& runs, uint64_t first) {
 
 std::optional<Shader> dealer_for(std::span<const Move> moves, uint64_t grain) {
   const Runs& first = moves.front().from;
-  const uint64_t rows = moves.front().to.bytes / first.bytes;
+  const uint64_t rows = moves.front().rows();
   if (grain == kVectorBytes || first.first % kVectorBytes != 0 ||
       first.stride > kMaxGrains * grain || rows * first.stride < kFewestBytes) {
     return std::nullopt;

@@ -49,7 +49,7 @@ class Tiler {
       : moves_(moves),
         limits_(limits),
         window_bytes_(window_bytes(limits)),
-        rows_(moves.front().to.bytes / moves.front().from.bytes),
+        rows_(moves.front().rows()),
         grain_(grain_of(moves)) {
     uint64_t row_bytes = 0;
     for (const Move& move : moves) {
@@ -220,7 +220,8 @@ class Tiler {
     return true;
   }
 
-  /// Batches as many of the leading tasks as the limits allow, and returns their number.
+  /// Batches as many of the leading tasks as the limits allow, and returns their number. That is
+  /// at least one, since a window holds a tile and a tile's repeats fit a dispatch.
   size_t add_batch(Shader shader, std::span<const Task> tasks) {
     Batch& batch = batches_.emplace_back(Batch{shader});
     uint64_t bands = 0;

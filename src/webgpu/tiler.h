@@ -32,6 +32,8 @@ struct Move {
   Runs from;
   Range to;
   uint64_t buffer_bytes;  ///< The size of the buffer that it goes to.
+
+  uint64_t rows() const { return to.bytes / from.bytes; }
 };
 
 struct Window {
