@@ -14,6 +14,7 @@ for (const options of [
   "--shape 1,8400,8 --dtype float32 --axis -2 --chunk 5000",
   "--shape 37,41,9 --dtype uint8 --axis 2 --num-outputs 9 --separate-outputs",
   "--shape 5,3072 --dtype bool --axis 1 --sizes 1023,0,1025,1024",
+  "--shape 30011,3 --dtype uint8 --axis 1 --num-outputs 3 --separate-outputs",
   "--shape 0,3 --dtype int64 --chunk 1",
 ]) {
   test(options, async (context) => {
