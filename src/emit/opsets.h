@@ -14,6 +14,7 @@ constexpr int64_t kNonZero = 9;
 constexpr int64_t kWhere = 9;
 constexpr int64_t kSliceBoundsAsInputs = 10;
 constexpr int64_t kIfShapesMayDiffer = 11;
+constexpr int64_t kRange = 11;
 constexpr int64_t kIntegerMinMax = 12;
 constexpr int64_t kSqueezeAxesAsInput = 13;
 constexpr int64_t kSplitSizesAsInput = 13;

@@ -83,8 +83,7 @@ bool has_plain_outputs(Inference& facts, const Node& loop, const Graph& body) {
 }  // namespace
 
 bool scans_in_place_of_loops(const Workspace& workspace) {
-  constexpr int64_t kRangeSince = 11;
-  return workspace.target.scans_for_loops && workspace.opset >= kRangeSince;
+  return workspace.target.scans_for_loops && workspace.opset >= since::kRange;
 }
 
 bool is_scan_like(Workspace& workspace, const Node& loop) {

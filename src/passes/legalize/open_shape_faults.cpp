@@ -13,8 +13,6 @@
 namespace cleave::legalize {
 namespace {
 
-constexpr int64_t kRangeSince = 11;
-
 bool is_any(const Node& node, std::initializer_list<std::string_view> ops) {
   return node.is_standard() && std::ranges::count(ops, node.op) > 0;
 }
@@ -156,7 +154,7 @@ Edited reversed_by_gather(Builder& b, Node& slice) {
   const bool is_reversal = facts.integer(slice.input(4)) == -1 &&
                            facts.integer(slice.input(1)) == -1 &&
                            facts.integer(slice.input(2)).value_or(0) <= -kEnd;
-  if (!is_reversal || b.opset() < kRangeSince) return std::nullopt;
+  if (!is_reversal || b.opset() < since::kRange) return std::nullopt;
   const int64_t axis = *backward_open_axis(b.workspace(), slice);
   Value* length = extent_of(b, slice.input(0), axis);
   Value* last = sub(b, length, 1);
