@@ -14,6 +14,7 @@
 #include "passes/legalize/legality.h"
 #include "passes/legalize/legalize.h"
 #include "passes/partition/partition.h"
+#include "passes/sequences/loops/blocks.h"
 #include "passes/sequences/sequences.h"
 #include "passes/specialize/specialize.h"
 #include "pipeline/remedies.h"
@@ -42,11 +43,11 @@ bool walk_once(Workspace& workspace) {
 }
 
 constexpr Pass kPasses[] = {
-    specialize::pin_inputs,         walk_once,
-    control::share_weights,         legalize::meet_limits,
-    legalize::copy_returned_inputs, legalize::settle_declarations,
-    legalize::add_shields,          legalize::separate_namesakes,
-    legalize::write_static_shapes,
+    specialize::pin_inputs,        walk_once,
+    sequences::drain_buffers,      control::share_weights,
+    legalize::meet_limits,         legalize::copy_returned_inputs,
+    legalize::settle_declarations, legalize::add_shields,
+    legalize::separate_namesakes,  legalize::write_static_shapes,
 };
 
 /// Says whether any pass changed the model.

@@ -85,9 +85,10 @@ def test_a_loop_over_chunks_needs_no_padding():
 
 def test_conditional_appends_are_compacted_once():
     body = """wanted = Less (one, i)
-        after = If (wanted) <then_branch = a () => (more) { more = SequenceInsert (before, x) },
+        after = If (wanted) <then_branch = a () => (more) { more = SequenceInsert (before, row) },
                              else_branch = b () => (same) { same = Identity (before) }>"""
-    lowered = check(model_of(loop(body, start="start = SequenceConstruct (x)") + JOIN), *FEEDS)
+    start = "row = Gather (x, front) start = SequenceConstruct (row)"
+    lowered = check(model_of(loop(body, start=start) + JOIN), *FEEDS)
     assert ops_of(lowered.model).count("NonZero") == 1
     assert "NonZero" not in body_ops(lowered)
     assert not lowered.report.notes

@@ -1,10 +1,10 @@
 // The walk removes what loops it can, and says why one had to stay. For a target that has Scan, it
 // also leaves those that become a Scan over their counter here.
-#include <algorithm>
 #include <utility>
 
 #include "emit/if_builder.h"
 #include "emit/ops.h"
+#include "passes/control/nesting.h"
 #include "passes/control/scan_like.h"
 #include "passes/legalize/faults.h"
 
@@ -71,27 +71,10 @@ Value* no_rows(Builder& b, Value* counters, const Facts& stacked, Value* row_sha
   return rows;
 }
 
-size_t levels_below(const Node& node) {
-  size_t most = 0;
-  for (const Graph* graph : node.subgraphs()) {
-    most = std::max<size_t>(most, 1);
-    for (const Node* inner : graph->nodes) most = std::max(most, 1 + levels_below(*inner));
-  }
-  return most;
-}
-
-/// Protobuf reads 100 levels of messages, and a subgraph takes three.
-bool can_be_nested_deeper(const Node& node) {
-  constexpr size_t kMostLevels = 30;
-  size_t levels = levels_below(node);
-  for (const Node* owner = node.graph->owner; owner; owner = owner->graph->owner) ++levels;
-  return levels < kMostLevels;
-}
-
 /// Neither onnxruntime nor tract gets a Scan of no rows right, so an If goes around it.
 Edited guarded_scan(Builder& b, const Node& loop, Value* counters) {
   const std::optional<std::vector<Value*>> shapes = row_shapes(b, loop);
-  if (!shapes || !can_be_nested_deeper(loop)) return std::nullopt;
+  if (!shapes || !control::can_be_nested_deeper(loop, 1)) return std::nullopt;
   Node head = b.new_node("If", {less(b, scalar_constant(b, 0), as_scalar(b, loop.input(0)))});
   IfBuilder branches(b);
   const std::vector<Value*> scanned = scan_over(branches.enter(0), loop, counters);

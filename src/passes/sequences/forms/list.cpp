@@ -73,6 +73,8 @@ Value* length_of(Builder& b, const List& list) {
   }
   const Joined& joined = std::get<Joined>(list);
   if (joined.pieces) return list_constant(b, {std::ssize(*joined.pieces)});
+  if (const std::optional<Window>& window = joined.window)
+    return as_index(*joined.home, sub(*joined.home, window->end, window->start));
   if (!joined.sizes) return extent_of(*joined.home, joined.data, joined.layout.axis);
   if (!joined.chunk) return extent_of(*joined.home, joined.sizes, 0);
   return extent_of(

@@ -42,6 +42,13 @@ struct Slots {
   Slots with_items(Builder& b, const std::vector<Value*>& others) const;
 };
 
+/// The elements of `whole` from `start` up to `end`, which are scalars.
+struct Window {
+  std::shared_ptr<const Joined> whole;
+  Value* start = nullptr;
+  Value* end = nullptr;
+};
+
 /// Any number of elements, joined along `layout.axis` of `data`.
 ///   Stack:  the axis is an extra one, and each element is one step of it.
 ///   Slices: `sizes` gives each element's extent on the axis.
@@ -64,6 +71,9 @@ struct Joined {
   /// is then one overwrite.
   Value* data_before_erase = nullptr;
   Value* erased_at = nullptr;
+
+  /// If the list is a part of another, which is then read in place of the copies above.
+  std::optional<Window> window{};
 };
 
 using List = std::variant<Slots, Joined>;

@@ -40,6 +40,16 @@ Value* from_front(Builder& b, const List& list, Value* position) {
   return known.constant() ? wrapped : where(b, less(b, index, 0), wrapped, index);
 }
 
+/// An index into a window, as a scalar position in the whole list.
+Value* in_whole(Builder& b, const Window& window, Value* index) {
+  const Dim position = b.dims().add(*b.facts(window.start).scalar(), *b.facts(index).scalar());
+  for (Value* bound : {window.start, window.end}) {
+    const std::optional<int64_t> gap = b.dims().sub(position, *b.facts(bound).scalar()).constant();
+    if (gap) return gap == 0 ? bound : add(b, bound, scalar_constant(b, *gap));
+  }
+  return add(b, window.start, as_scalar(b, index));
+}
+
 /// The extent that the element has on the list's axis, if that is a constant fit for a Gather.
 std::optional<int64_t> fixed_size(Builder& b, const Joined& list, const Value* position) {
   if (list.shapes || !list.elements.axes || !list.layout.rank) return std::nullopt;
@@ -142,6 +152,10 @@ Value* concat_at_unknown_rank(Builder& b, const List& list, int64_t axis, bool s
 List sublist(Builder& b, const Joined& list, Value* start, Value* end) {
   const Dim stop = end ? *b.facts(end).scalar() : known_length(b, list);
   if (*b.facts(start).scalar() == stop) return slots_of(b, {}, list.elements.type);
+  if (const std::optional<Window>& window = list.window) {
+    return view_through(b, {window->whole, in_whole(b, *window, start),
+                            end ? in_whole(b, *window, end) : window->end});
+  }
   const Operand to = end ? Operand(end) : kEnd;
   std::vector<Value*> tensors = tensors_of(list);
   for (size_t i = 1; i < tensors.size(); ++i) tensors[i] = slice(b, tensors[i], 0, start, to);
@@ -155,6 +169,12 @@ List sublist(Builder& b, const Joined& list, Value* start, Value* end) {
   return with_tensors(b, list, tensors);
 }
 
+List view_through(Builder& b, const Window& window) {
+  List list = sublist(b, *window.whole, as_index(b, window.start), as_index(b, window.end));
+  if (Joined* joined = std::get_if<Joined>(&list)) joined->window = window;
+  return list;
+}
+
 Form form_when_indexed(Builder& b, const List& list) {
   const Joined* joined = std::get_if<Joined>(&list);
   return (joined ? joined->layout : layout_for(elements_of(b, list))).form;
@@ -166,6 +186,9 @@ Value* element_at(Builder& b, const List& list, Value* position) {
     return (*slots->items)[static_cast<size_t>(*index)];
   }
   const Joined joined = indexable(b, list);
+  if (const std::optional<Window>& window = joined.window) {
+    return element_at(b, *window->whole, in_whole(b, *window, from_front(b, list, position)));
+  }
   const int64_t axis = joined.layout.axis;
   const bool is_stack = joined.layout.form == Form::kStack;
   if (joined.pieces && index) {

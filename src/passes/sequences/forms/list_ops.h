@@ -16,6 +16,8 @@ List erase_element(Builder& b, List list, Value* position);
 Value* concat_elements(Builder& b, const List& list, int64_t axis, bool stacks);
 /// The elements from `start` up to `end`, or up to the back if that is null. Both are indices.
 List sublist(Builder& b, const Joined& list, Value* start, Value* end);
+/// The same, as a list that copies nothing as long as it is only read and shortened.
+List view_through(Builder& b, const Window& window);
 
 /// The form that reading the list at a position that is only known at run time converts it to.
 Form form_when_indexed(Builder& b, const List& list);

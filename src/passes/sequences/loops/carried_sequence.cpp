@@ -3,6 +3,7 @@
 
 #include "emit/ops.h"
 #include "passes/sequences/forms/convert.h"
+#include "passes/sequences/forms/list_ops.h"
 #include "passes/sequences/loops/collect.h"
 #include "passes/sequences/state.h"
 
@@ -10,7 +11,7 @@ namespace cleave::sequences {
 namespace {
 
 /// From the cheapest way to the one that always works.
-enum class Mode { kAdditions, kSlots, kJoined };
+enum class Mode { kAdditions, kSlots, kWindow, kJoined };
 
 struct CarryMemo {
   Mode mode = Mode::kAdditions;
@@ -39,6 +40,7 @@ class CarriedSequence final : public Carried {
   void set_mode(Mode mode);
   void widen_elements(const List& list);
   void start_additions(Dim first_length);
+  void start_window();
   std::vector<Value*> carry(std::vector<Value*> tensors);
   /// The tensors that hold `next`, if it can be held in this way.
   std::optional<std::vector<Value*>> tensors_for(const ListValue& next);
@@ -50,7 +52,8 @@ class CarriedSequence final : public Carried {
   const Value& name_;
   ListValue input_;
   ListValue next_;
-  std::vector<size_t> carried_;  // The last is the presence flag, if there is one.
+  std::vector<size_t> carried_;          // The last is the presence flag, if there is one.
+  std::shared_ptr<const Joined> whole_;  // What a window looks at.
   std::function<List()> front_;
   std::function<List()> back_;
 };
@@ -72,7 +75,14 @@ CarriedSequence::CarriedSequence(LoopBuilder& loop, CarryMemo& memo, ListValue i
   initial_ = {unless_worn(outer, initial_.whole(outer)), nullptr, {}, initial_.is_present};
   add_wear(initial_.list, 1);
   std::optional<List> start = as_slots(outer, initial_.list);
-  if (!start) set_mode(Mode::kJoined);
+  if (!start && memo.mode == Mode::kSlots) set_mode(Mode::kWindow);
+  if (memo.mode == Mode::kWindow) {
+    if (!is_surely_empty(initial_.list)) {
+      start_window();
+      return;
+    }
+    set_mode(Mode::kJoined);
+  }
   if (memo.mode == Mode::kJoined) {
     widen_elements(initial_.list);
     start = convert(outer, initial_.list, memo.layout, memo.elements);
@@ -94,6 +104,22 @@ void CarriedSequence::start_additions(Dim first_length) {
   input_.inherited = std::make_shared<Inherited>(
       Inherited{initial_, inputs[0], memo_.needs_last ? inputs[1] : nullptr});
   input_.prepended = input_.list = slots_of(body, {}, type_of(initial_.list));
+}
+
+/// A list that only loses elements at its ends stays outside the loop, which carries two positions.
+void CarriedSequence::start_window() {
+  Builder& outer = loop_.outer();
+  Builder& body = loop_.body();
+  ++body.workspace().tally.costs;
+  whole_ = std::make_shared<Joined>(indexable(outer, initial_.list));
+  const std::vector<Value*> bounds =
+      carry({scalar_constant(outer, 0), as_scalar(outer, length_of(outer, *whole_))});
+  Dim position = 0;
+  for (Value* bound : bounds) {
+    position = body.dims().add(position, body.dims().extent(loop_.level()));
+    body.describe(bound, {ElementType::kInt64, Shape{}, {{position}}});
+  }
+  input_.list = view_through(body, {whole_, bounds[0], bounds[1]});
 }
 
 std::vector<Value*> CarriedSequence::carry(std::vector<Value*> tensors) {
@@ -166,6 +192,13 @@ std::optional<std::vector<Value*>> CarriedSequence::tensors_for(const ListValue&
     const std::optional<Slots> slots = as_slots(body, list);
     if (slots && known_length(body, *slots) == known_length(body, input_.list))
       return tensors_of(*slots);
+    set_mode(Mode::kWindow);
+    return std::nullopt;
+  }
+  if (memo_.mode == Mode::kWindow) {
+    const Joined* joined = std::get_if<Joined>(&list);
+    if (joined && joined->window && joined->window->whole == whole_)
+      return std::vector{joined->window->start, joined->window->end};
   } else if (covers(memo_.elements, elements_of(body, list))) {
     return tensors_of(convert(body, list, memo_.layout, memo_.elements));
   }
@@ -209,7 +242,10 @@ Replacement CarriedSequence::result() {
     sequence.is_present = results.back();
     results.pop_back();
   }
-  if (memo_.mode != Mode::kAdditions) {
+  if (memo_.mode == Mode::kWindow) {
+    sequence.list =
+        sublist(outer, *whole_, as_index(outer, results[0]), as_index(outer, results[1]));
+  } else if (memo_.mode != Mode::kAdditions) {
     sequence.list = with_tensors(outer, input_.list, results);
   } else if (initial_.inherited) {
     sequence.prepended = chain(outer, {front_(), initial_.prepended}, demand_);

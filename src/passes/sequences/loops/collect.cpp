@@ -6,9 +6,16 @@
 
 #include "emit/ops.h"
 #include "passes/sequences/forms/convert.h"
+#include "passes/sequences/loops/blocks.h"
 
 namespace cleave::sequences {
 namespace {
+
+/// Padding a piece to this size costs about as much as the nodes that would buffer it.
+constexpr int64_t kMostPaddedBytes = 1024;
+
+/// One of a list's tensors for all trips, to be called after the loop is finished.
+using Collected = std::function<Value*()>;
 
 /// One of a list's tensors, scanned. If it is padded, `shapes` holds each trip's real shape.
 struct ScannedTensor {
@@ -29,6 +36,14 @@ Value* join_trips(Builder& b, const ScannedTensor& scanned, bool in_reverse) {
   Value* steps = range(b, extent_of(b, stacked, scanned.axis + 1));
   Value* is_real = less(b, steps, in_trip_order(b, counts, in_reverse));
   return gather(b, joined, flatten(b, b.op("NonZero", {flatten(b, is_real)})), scanned.axis);
+}
+
+/// Requires at least one column.
+Value* products_of_rows(Builder& b, Value* table, size_t columns) {
+  const auto column = [&](int64_t index) { return gather(b, table, scalar_constant(b, index), 1); };
+  Value* products = column(0);
+  for (int64_t i = 1; std::cmp_less(i, columns); ++i) products = mul(b, products, column(i));
+  return products;
 }
 
 class Collector {
@@ -59,27 +74,38 @@ class Collector {
     };
   }
 
-  std::function<List()> as_scans() {
+  /// Each tensor of the list by itself: scanned if its size is steady, or else padded or buffered.
+  std::function<List()> as_tensors() {
     Joined part = convert(body_, added_, layout_, elements_);
-    if (!fix_other_extents(part)) return nullptr;
+    const bool may_buffer = can_use_blocks(body_.target());
+    const bool is_fixed = fix_other_extents(part);
     const std::vector<Value*> tensors = tensors_of(part);
     std::vector<Value*> limits;
+    std::vector<bool> are_scanned;
     for (size_t i = 0; i < tensors.size(); ++i) {
-      const Dim extent =
-          (*body_.facts(tensors[i]).shape)[static_cast<size_t>(axis_of_tensor(part, i))];
-      limits.push_back(is_steady(extent) ? nullptr : limit_of(extent));
-      if (!is_steady(extent) && !limits.back()) return nullptr;
+      Shape shape = *body_.facts(tensors[i]).shape;
+      Dim& extent = shape[static_cast<size_t>(axis_of_tensor(part, i))];
+      Value* limit = limits.emplace_back(is_steady(extent) ? nullptr : limit_of(extent));
+      if (limit) extent = *body_.facts(limit).scalar();
+      const bool is_small =
+          fits_in(body_.dims(), body_.facts(tensors[i]).type, shape, kMostPaddedBytes);
+      const bool fits = limit ? is_small || !may_buffer : is_steady(extent);
+      are_scanned.push_back(fits && (i > 0 || is_fixed));
+      if (!are_scanned.back() && !may_buffer) return nullptr;
     }
-    std::vector<ScannedTensor> scanned;
-    scanned.reserve(tensors.size());
+    std::vector<Collected> collected;
     for (size_t i = 0; i < tensors.size(); ++i) {
-      scanned.push_back(scan_padded(tensors[i], axis_of_tensor(part, i), limits[i]));
+      const int64_t axis = axis_of_tensor(part, i);
+      collected.push_back(are_scanned[i] ? scanned(tensors[i], axis, limits[i])
+                                         : buffered(tensors[i], axis, length_of(body_, part)));
     }
-    return [&outer = loop_.outer(), scanned, part, in_reverse = in_reverse_] {
+    return [&outer = loop_.outer(), collected, part] {
       std::vector<Value*> joined;
-      joined.reserve(scanned.size());
-      for (const ScannedTensor& tensor : scanned)
-        joined.push_back(join_trips(outer, tensor, in_reverse));
+      joined.reserve(collected.size());
+      for (const Collected& tensor : collected) joined.push_back(tensor());
+      // Sizes that follow from the shapes need not be collected too.
+      if (part.shapes && part.layout.rank > 0)
+        joined[1] = products_of_rows(outer, joined[2], *part.layout.rank);
       return with_tensors(outer, part, joined);
     };
   }
@@ -135,6 +161,55 @@ class Collector {
     return shape != nullptr;
   }
 
+  /// The result of a carried list of integers that starts as zeros.
+  Value* carry_numbers(int64_t count, const std::function<Value*(Value*)>& next) {
+    Variation none;
+    const size_t index =
+        loop_.carry(loop_.outer().constant(ElementType::kInt64, {count}), none, {});
+    loop_.set_next(index, next(loop_.input(index)), none);
+    return loop_.result(index);
+  }
+
+  /// `count` is the number of elements that the tensor holds, and its shape only counts with some.
+  Collected buffered(Value* tensor, int64_t axis, Value* count) {
+    Value* rows = move_axis(body_, tensor, axis, 0);
+    const Shape shape = *body_.facts(rows).shape;
+    // Reversing each piece, and then the whole, reverses the order of the pieces alone.
+    Value* flat = append_to_buffer(loop_, in_trip_order(body_, flatten(body_, rows), in_reverse_));
+    const auto in_order = [&outer = loop_.outer(), flat, in_reverse = in_reverse_] {
+      return in_trip_order(outer, flat, in_reverse);
+    };
+    if (shape.size() == 1) return in_order;
+    Value* total = carry_numbers(
+        1, [&](Value* before) { return add(body_, before, extent_of(body_, rows, 0)); });
+    Value* last_shape = carry_numbers(std::ssize(shape), [&](Value* before) {
+      if (body_.dims().is_positive(*body_.facts(count).scalar())) return shape_of(body_, rows);
+      return where(body_, less(body_, 0, count), shape_of(body_, rows), before);
+    });
+    return [=, &outer = loop_.outer()] {
+      std::vector<Value*> extents{total};
+      for (const Dim dim : std::span(shape).subspan(1)) {
+        const bool is_outer =
+            outer.dims().level(dim) <= outer.depth() && outer.dims().is_nonnegative(dim);
+        Value* known = is_outer ? value_of(outer, dim) : nullptr;
+        extents.push_back(known ? known : gather(outer, last_shape, int64_t{std::ssize(extents)}));
+      }
+      return move_axis(outer, reshape(outer, in_order(), concat(outer, extents)), 0, axis);
+    };
+  }
+
+  Collected scanned(Value* tensor, int64_t axis, Value* limit) {
+    // The scan output brings the axis that an Unsqueeze would add on each trip.
+    if (const Node* maker = tensor->producer; axis == 0 && maker && maker->is_made &&
+                                              maker->is("Unsqueeze") &&
+                                              body_.facts().integer(maker->input(1)) == 0) {
+      return [&outer = loop_.outer(), stacked = loop_.scan(maker->input(0), std::nullopt, {}),
+              in_reverse = in_reverse_] { return in_trip_order(outer, stacked, in_reverse); };
+    }
+    return [&outer = loop_.outer(), stacked = scan_padded(tensor, axis, limit),
+            in_reverse = in_reverse_] { return join_trips(outer, stacked, in_reverse); };
+  }
+
   ScannedTensor scan_padded(Value* tensor, int64_t axis, Value* limit) {
     if (!limit) return {loop_.scan(tensor, std::nullopt, {}), nullptr, axis};
     ++body_.workspace().tally.costs;
@@ -188,9 +263,9 @@ std::function<List()> collect(LoopBuilder& loop, const List& added, bool in_reve
     return collector.as_growing();
   }
   if (std::function<List()> result = collector.as_one_scan()) return result;
-  if (std::function<List()> result = collector.as_scans()) return result;
+  if (std::function<List()> result = collector.as_tensors()) return result;
   note_growth(loop.body(), sequence,
-              "no limit is known on how much a trip adds, so it cannot be padded");
+              "no limit is known on how much a trip adds, and the engine cannot take it in blocks");
   return collector.as_growing();
 }
 

@@ -8,9 +8,9 @@
 namespace cleave::sequences {
 
 /// Gets the elements that each trip adds to a list out of the loop, in the order of the trips or in
-/// reverse. It uses scan outputs if each trip adds the same amount, padded scan outputs if the
-/// amount has a limit, and otherwise a carried tensor that grows. The result is to be called after
-/// the loop is finished.
+/// reverse. It uses scan outputs if each trip adds the same amount, padded ones if the amount has a
+/// small limit, and otherwise buffers. Where those cannot be drained, it pads to any limit, or else
+/// carries a tensor that grows. The result is to be called after the loop is finished.
 std::function<List()> collect(LoopBuilder& loop, const List& added, bool in_reverse,
                               const std::optional<Demand>& demand, const Value& sequence);
 
