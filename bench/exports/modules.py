@@ -113,6 +113,39 @@ class Filter(nn.Module):
         return torch.cat(survivors)
 
 
+class Segments(nn.Module):
+    """Each mask picks a small part of a large tensor."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        labels = (x.abs() * 1000).long().reshape(-1, x.size(2)) % x.size(1)
+        places = []
+        for i in range(x.size(1)):
+            places.append(torch.nonzero(labels == i))
+        return torch.cat(places)
+
+
+class Thresholds(nn.Module):
+    """Each mask picks about half of a large tensor."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        rows = x.reshape(-1, x.size(2))
+        above = []
+        for i in range(x.size(1)):
+            above.append(rows[rows[:, 0] > x[0, i, 1]])
+        return torch.cat(above)
+
+
+class Spans(Recurrent):
+    """The data decide where each slice ends."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        spans = []
+        for i in range(x.size(1)):
+            length = int(x[0, i, :8].argmax())
+            spans.append(self.cell(x[:, i : i + length]))
+        return torch.cat(spans, 1)
+
+
 class SlidingWindow(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         window = [x[:, 0], x[:, 0], x[:, 0]]
@@ -180,6 +213,9 @@ SCRIPT = [
     ChunkedFeedForward,
     ConditionalAppend,
     Filter,
+    Segments,
+    Thresholds,
+    Spans,
     SlidingWindow,
     Tiles,
     History,

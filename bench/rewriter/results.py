@@ -1,4 +1,4 @@
-"""Times each export in onnxruntime, before and after lowering."""
+"""The time and memory that each export takes in onnxruntime, before and after lowering."""
 
 from pathlib import Path
 
@@ -8,22 +8,19 @@ import onnxruntime
 import cleave
 from bench.kernel.timing import Contender, compare, timer
 from bench.pages import table
+from bench.rewriter.peak import Feed, load, peak_megabytes
 
 STEP_COUNTS = [32, 320]
 FORMS = ["Slots", "Slices", "Stack", "Packed"]
 
 
-def load(model: bytes) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 4
-    return onnxruntime.InferenceSession(model, options)
+def draw_feed(model: bytes, steps: int) -> Feed:
+    batch, _, width = load(model).get_inputs()[0].shape
+    return {"x": np.random.default_rng(0).standard_normal((batch, steps, width), np.float32)}
 
 
-def time_both(original: bytes, lowered: bytes, steps: int) -> dict[str, float]:
+def time_both(original: bytes, lowered: bytes, feed: Feed) -> dict[str, float]:
     sessions = {"original": load(original), "lowered": load(lowered)}
-    batch, _, width = sessions["original"].get_inputs()[0].shape
-    feed = {"x": np.random.default_rng(0).standard_normal((batch, steps, width), np.float32)}
     expected = sessions["original"].run(None, feed)
 
     def contender(session: onnxruntime.InferenceSession) -> Contender:
@@ -37,14 +34,17 @@ def time_both(original: bytes, lowered: bytes, steps: int) -> dict[str, float]:
 
 
 def against_originals(exports: Path) -> str:
-    """For each export: its most general form, then its time as a multiple of the original's."""
+    """For each export: its most general form, its time over the original's, and both memories."""
     rows = []
     for path in sorted(exports.glob("*/model.onnx")):
         original = path.read_bytes()
         lowered = cleave.lower(original)
         form = max((sequence.form for sequence in lowered.report.sequences), key=FORMS.index)
         grows = any(note.code == "note.grows" for note in lowered.report.notes)
-        times = [time_both(original, lowered.model, steps) for steps in STEP_COUNTS]
+        feeds = [draw_feed(original, steps) for steps in STEP_COUNTS]
+        times = [time_both(original, lowered.model, feed) for feed in feeds]
         ratios = [f"{pair['lowered'] / pair['original']:.2f}" for pair in times]
-        rows.append([path.parent.name, form + ", copied each trip" * grows, *ratios])
-    return table(["Export", "Form", *(f"{steps} steps" for steps in STEP_COUNTS)], rows)
+        peaks = [f"{peak_megabytes(model, feeds[-1]):.1f}" for model in (original, lowered.model)]
+        rows.append([path.parent.name, form + ", copied each trip" * grows, *ratios, *peaks])
+    steps = [f"{steps} steps" for steps in STEP_COUNTS]
+    return table(["Export", "Form", *steps, "MB, original", "MB, lowered"], rows)
