@@ -2,9 +2,9 @@
 
 import ctypes
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import onnx
@@ -18,6 +18,7 @@ import cleave.ort
 from .timing import Contender, timer
 from .workloads import Array, Workload
 
+T = TypeVar("T")
 PEERS = ("onnxruntime", "NumPy", "PyTorch")
 NATIVE_LIBRARY = Path("build/release/bench/kernel/libbench_native.so")
 RUST_LIBRARY = Path("build/rust/release/librust_peer.so")
@@ -32,6 +33,24 @@ def call_native(name: str, *arguments: int | Array, library: Path = NATIVE_LIBRA
     if seconds < 0:
         raise RuntimeError(f"{name} was refused")
     return seconds
+
+
+def limit_to_avx2(is_limited: bool) -> bool:
+    """Returns whether this CPU has AVX2."""
+    function = load_library(str(NATIVE_LIBRARY)).limit_to_avx2
+    function.restype = ctypes.c_bool
+    return bool(function(ctypes.c_bool(is_limited)))
+
+
+def on_avx2(contender: Contender) -> Contender:
+    def limited(call: Callable[..., T], *arguments: int) -> T:
+        limit_to_avx2(True)
+        try:
+            return call(*arguments)
+        finally:
+            limit_to_avx2(False)
+
+    return Contender(partial(limited, contender.time), partial(limited, contender.check))
 
 
 def open_session(model: onnx.ModelProto, threads: int, plug_in: bool = False) -> Any:  # noqa: ANN401
@@ -149,6 +168,15 @@ class Field:
         return self._filling(
             lambda calls: call_native("time_crate", calls, *arguments, library=RUST_LIBRARY)
         )
+
+    def numpy_copy(self) -> Contender:
+        x, to = self.x, self.workload.empty(self.x.shape)
+
+        def check() -> None:
+            np.copyto(to, x)
+            require_same_bytes([to], [x])
+
+        return Contender(timer(lambda: np.copyto(to, x)), check)
 
     def memcpy(self, threads: int) -> Contender:
         to = self.workload.empty(self.x.shape)

@@ -8,9 +8,17 @@ import numpy as np
 import cleave
 
 from . import models
-from .contenders import PEERS, RUST_LIBRARY, Field, open_session, require_same_bytes
+from .contenders import (
+    PEERS,
+    RUST_LIBRARY,
+    Field,
+    limit_to_avx2,
+    on_avx2,
+    open_session,
+    require_same_bytes,
+)
 from .timing import Contender, compare, timer
-from .workloads import NAMED, NARROW, Workload, random_workloads
+from .workloads import NAMED, NARROW, Workload, random_narrow_workloads, random_workloads
 
 Times = dict[str, float]
 THREADS = (1, 2)
@@ -43,6 +51,14 @@ def split(workload: Workload, rounds: int) -> Times:
             times |= {key(name, threads, allocating): time for name, time in results.items()}
     cleave.release_cached_memory()
     return times
+
+
+def narrow_split(workload: Workload) -> Times:
+    field = Field(workload)
+    contenders = {"copy": field.numpy_copy(), "Cleave": field.cleave(1)[0]}
+    if limit_to_avx2(False):
+        contenders["AVX2"] = on_avx2(contenders["Cleave"])
+    return compare(contenders, 1, rounds=5)
 
 
 def overhead() -> Times:
@@ -99,5 +115,7 @@ def everything(seed: int, count: int) -> Iterator[tuple[str, Callable[[], Times]
         yield name, partial(whole_model, name)
     for workload in NAMED + NARROW:
         yield workload.name, partial(split, workload, 5)
+    for workload in random_narrow_workloads(seed, count):
+        yield workload.name, partial(narrow_split, workload)
     for workload in random_workloads(seed, count):
         yield workload.name, partial(split, workload, 3 if workload.nbytes < 1e8 else 1)

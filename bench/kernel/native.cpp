@@ -1,4 +1,6 @@
 // The contenders that are timed without Python: a planned split, and memcpy. Loaded with ctypes.
+#include <hwy/targets.h>
+
 #include <chrono>
 #include <cstring>
 #include <vector>
@@ -54,6 +56,15 @@ double time_plan(int64_t calls, size_t threads, bool checked, const void* input,
   bool refused = false;
   const double seconds = seconds_for(calls, [&] { refused = !plan->run(input, outputs, pool); });
   return refused ? -1 : seconds;
+}
+
+/// Keeps the kernel to AVX2, or frees it again. That reaches the Python package too, which loads
+/// the same Highway library. Returns whether this CPU has AVX2.
+bool limit_to_avx2(bool is_limited) {
+  const bool has_avx2 = (hwy::SupportedTargets() & HWY_AVX2) != 0;
+  hwy::DisableTargets(has_avx2 && is_limited ? HWY_AVX2 - 1
+                                             : 0);  // Better targets have lower bits.
+  return has_avx2;
 }
 
 /// The seconds that `calls` copies take, each shared equally among the kernel's own threads.

@@ -9,7 +9,7 @@ from . import chart
 from .contenders import PEERS
 from .measure import SEQUENCE_LENGTHS, THREADS, Times, key
 from .models import MODELS
-from .workloads import NAMED, NARROW, Workload, random_workloads
+from .workloads import NAMED, NARROW, Workload, random_narrow_workloads, random_workloads
 
 PAGE = Path("docs/performance.md")
 Results = dict[str, Times]
@@ -82,6 +82,10 @@ def summary(results: Results, workloads: list[Workload]) -> str:
     return table(["Against the fastest peer", *BY_THREADS], ([n, one[n], two[n]] for n in one))
 
 
+def median_and_decile(shares: list[float]) -> str:
+    return f"{median(shares):.0%}, {quantiles(shares, n=10, method='inclusive')[0]:.0%}"
+
+
 def against_memcpy(results: Results, workloads: list[Workload]) -> str:
     dense = [w for w in workloads if w.layout == "dense" and w.nbytes >= 64_000]
     groups = {
@@ -95,11 +99,28 @@ def against_memcpy(results: Results, workloads: list[Workload]) -> str:
         if len(group) < 2:
             continue
         shares = [[share_of_memcpy(results[w.name], t) for w in group] for t in THREADS]
-        cells = [
-            f"{median(s):.0%}, {quantiles(s, n=10, method='inclusive')[0]:.0%}" for s in shares
-        ]
-        rows.append([name, str(len(group)), *cells])
+        rows.append([name, str(len(group)), *map(median_and_decile, shares)])
     return table(["Dense inputs", "Cases", *(f"{t}: median, 1st decile" for t in BY_THREADS)], rows)
+
+
+def narrow(results: Results, workloads: list[Workload]) -> str:
+    groups = {
+        "All": workloads,
+        "Up to 1 MB": [w for w in workloads if w.nbytes < 1e6],
+        "Above 1 MB, runs under 16 bytes": [w for w in workloads if w.nbytes >= 1e6 and w.run < 16],
+        "Above 1 MB, longer runs": [w for w in workloads if w.nbytes >= 1e6 and w.run >= 16],
+    }
+    titles = {"Cleave": "Best vectors", "AVX2": "AVX2"}
+    timed = [contender for contender in titles if contender in results[workloads[0].name]]
+    rows = []
+    for name, group in groups.items():
+        if len(group) < 2:
+            continue
+        cases = [results[w.name] for w in group]
+        shares = [[times["copy"] / times[contender] for times in cases] for contender in timed]
+        rows.append([name, str(len(group)), *map(median_and_decile, shares)])
+    columns = (f"{titles[contender]}: median, 1st decile" for contender in timed)
+    return table(["Narrow pieces", "Cases", *columns], rows)
 
 
 def overhead(times: Times) -> str:
@@ -147,6 +168,7 @@ def write(results: Results, seed: int, count: int) -> None:
         "rust": rust_crate(results),
         "random": summary(results, workloads),
         "memcpy": against_memcpy(results, workloads),
+        "narrow": narrow(results, random_narrow_workloads(seed, count)),
         "overhead": overhead(results["overhead"]),
         "sequences": sequences(results),
         "plug-in": plug_in(results, workloads),

@@ -3,6 +3,7 @@
 import math
 import random
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -106,12 +107,29 @@ def random_workloads(seed: int, count: int) -> list[Workload]:
     return [_random_workload(f"random {index}", draw) for index in range(count)]
 
 
+def random_narrow_workloads(seed: int, count: int) -> list[Workload]:
+    draw = random.Random(seed)
+    return [_narrow_workload(f"narrow {index}", draw) for index in range(count)]
+
+
+def _log_uniform(draw: random.Random, low: float, high: float) -> int:
+    return round(math.exp(draw.uniform(math.log(low), math.log(high))))
+
+
+def _narrow_workload(name: str, draw: random.Random) -> Workload:
+    """A dense matrix of 0.2 to 30 MB, in 2 to 300 pieces of 1 to 64 elements a row."""
+    log_uniform = partial(_log_uniform, draw)
+    dtype = draw.choice(DTYPES[:-1])
+    pieces, size = log_uniform(2, 300), log_uniform(1, 64)
+    is_equal = draw.random() < 0.5
+    sizes = tuple(size if is_equal else draw.randint(1, max(size, 2)) for _ in range(pieces))
+    rows = log_uniform(2e5, 3e7) // (sum(sizes) * np.dtype(dtype).itemsize)
+    return Workload(name, dtype, (rows, sum(sizes)), 1, sizes, aligned=draw.random() < 0.5)
+
+
 def _random_workload(name: str, draw: random.Random) -> Workload:
     """Size, pieces and run are log-uniform; the last two are redrawn until a row fits the size."""
-
-    def log_uniform(low: float, high: float) -> int:
-        return round(math.exp(draw.uniform(math.log(low), math.log(high))))
-
+    log_uniform = partial(_log_uniform, draw)
     dtype = draw.choice(DTYPES)
     itemsize = np.dtype(dtype).itemsize
     elements = log_uniform(1e3, 1e9) // itemsize

@@ -2,7 +2,8 @@ find_package(hwy QUIET GLOBAL)
 cleave_require(hwy_FOUND libhwy-dev)
 
 cleave_add_library(cpu
-  SOURCES checks.cpp copier.cpp gather.cpp memory.cpp plan.cpp row_walk.cpp strided_walk.cpp
+  SOURCES bands.cpp checks.cpp copier.cpp gather.cpp memory.cpp nest.cpp plan.cpp row_walk.cpp
+          source.cpp staged_walk.cpp strided_walk.cpp
   USES cleave::os cleave::split)
 target_link_libraries(cleave_cpu PRIVATE hwy::hwy)
 if(CLEAVE_THREADS)

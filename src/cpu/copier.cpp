@@ -10,17 +10,22 @@ namespace {
 // Tasks this long cost nothing to hand out, and let one thread take over from a delayed one.
 constexpr int64_t kTaskBytes = 4 * kMiB;
 
+Traffic traffic_of(int64_t bytes, const Thresholds& thresholds) {
+  if (bytes >= thresholds.streaming_bytes) return Traffic::kStreamed;
+  return bytes >= thresholds.prefetching_bytes ? Traffic::kPrefetched : Traffic::kCached;
+}
+
 template <typename Walk>
 struct Work {
   const Walk& walk;
   const std::byte* input;
   void* const* outputs;
   int64_t tasks;
-  bool streaming;
+  Traffic traffic;
 
   void copy(int64_t begin, int64_t end) const {
-    walk.copy(input, outputs, begin, end, streaming);
-    if (streaming) finish_streaming();
+    walk.copy(input, outputs, begin, end);
+    if (traffic == Traffic::kStreamed) finish_streaming();
   }
 
   int64_t border(int64_t task) const {
@@ -43,16 +48,20 @@ struct Work {
 Copier::Copier(const Layout& layout, size_t axis, const Source& source, Thresholds thresholds)
     : bytes_(layout.total_bytes()), thresholds_(thresholds) {
   if (bytes_ == 0) return;
+  traffic_ = traffic_of(bytes_, thresholds_);
   if (const std::optional<int64_t> row_stride = row_stride_of(layout, axis, source)) {
-    walk_.emplace<RowWalk>(layout, *row_stride);
+    walk_.emplace<RowWalk>(layout, *row_stride, traffic_);
+  } else if (Collapsed collapsed(source, axis); StagedWalk::suits(layout, collapsed)) {
+    walk_.emplace<StagedWalk>(layout, std::move(collapsed), traffic_);
   } else {
-    walk_.emplace<StridedWalk>(layout, axis, source);
+    walk_.emplace<StridedWalk>(layout, collapsed, traffic_);
   }
 }
 
 Copier::Copier(const Layout& layout, std::span<const int64_t> chosen) {
   for (const int64_t piece : chosen) bytes_ += layout.piece_bytes(piece);
-  if (bytes_ != 0) walk_.emplace<RowWalk>(layout, layout.row_bytes(), chosen);
+  traffic_ = traffic_of(bytes_, thresholds_);
+  if (bytes_ != 0) walk_.emplace<RowWalk>(layout, layout.row_bytes(), traffic_, chosen);
 }
 
 void Copier::run(const void* input, void* const* outputs, Executor& executor) const {
@@ -62,12 +71,13 @@ void Copier::run(const void* input, void* const* outputs, Executor& executor) co
                                      bytes_ / thresholds_.bytes_per_thread);
     if (threads > 1) tasks = threads * std::max<int64_t>(bytes_ / threads / kTaskBytes, 1);
   }
-  const bool streaming = bytes_ >= thresholds_.streaming_bytes;
   const auto* const from = static_cast<const std::byte*>(input);
   if (const auto* rows = std::get_if<RowWalk>(&walk_)) {
-    Work<RowWalk>{*rows, from, outputs, tasks, streaming}.run(executor);
+    Work<RowWalk>{*rows, from, outputs, tasks, traffic_}.run(executor);
+  } else if (const auto* staged = std::get_if<StagedWalk>(&walk_)) {
+    Work<StagedWalk>{*staged, from, outputs, tasks, traffic_}.run(executor);
   } else if (const auto* strided = std::get_if<StridedWalk>(&walk_)) {
-    Work<StridedWalk>{*strided, from, outputs, tasks, streaming}.run(executor);
+    Work<StridedWalk>{*strided, from, outputs, tasks, traffic_}.run(executor);
   }
 }
 

@@ -8,7 +8,9 @@
 #include "cleave/executor.h"
 #include "cpu/row_walk.h"
 #include "cpu/source.h"
+#include "cpu/staged_walk.h"
 #include "cpu/strided_walk.h"
+#include "cpu/traffic.h"
 #include "cpu/units.h"
 #include "split/layout.h"
 
@@ -18,6 +20,7 @@ namespace cleave::cpu {
 struct Thresholds {
   int64_t bytes_per_thread = 64 * kKiB;
   int64_t streaming_bytes = 12 * kMiB;
+  int64_t prefetching_bytes = 5 * kMiB;
 };
 
 /// Copies the bytes of the pieces to dense outputs. It chooses a walk, shares it among threads,
@@ -31,9 +34,10 @@ class Copier {
   void run(const void* input, void* const* outputs, Executor& executor) const;
 
  private:
-  std::variant<std::monostate, RowWalk, StridedWalk> walk_;
+  std::variant<std::monostate, RowWalk, StagedWalk, StridedWalk> walk_;
   int64_t bytes_ = 0;
   Thresholds thresholds_;
+  Traffic traffic_ = Traffic::kCached;
 };
 
 }  // namespace cleave::cpu

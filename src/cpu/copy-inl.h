@@ -19,6 +19,10 @@
 #undef CLEAVE_HAS_FIXED_VECTORS
 #define CLEAVE_HAS_FIXED_VECTORS (HWY_TARGET != HWY_SCALAR && !HWY_HAVE_SCALABLE)
 
+// Highway 1.0 has no lookup of bytes across a whole vector, so it takes intrinsics.
+#undef CLEAVE_HAS_WIDE_LOOKUP
+#define CLEAVE_HAS_WIDE_LOOKUP (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL)
+
 HWY_BEFORE_NAMESPACE();
 namespace cleave::cpu::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
@@ -45,15 +49,15 @@ HWY_INLINE void move(std::byte* to, const std::byte* from) {
 }
 
 #if CLEAVE_HAS_FIXED_VECTORS
-/// Fills kBytes with kPart bytes from each of several places that lie `stride` apart.
-template <int64_t kBytes, int64_t kPart>
-HWY_INLINE auto load_parts(const std::byte* from, int64_t stride) {
+/// Fills kBytes with parts of kPart bytes. Part i is at `place_of(i)`.
+template <int64_t kBytes, int64_t kPart, typename PlaceOf>
+HWY_INLINE auto load_parts(const PlaceOf& place_of, int64_t first = 0) {
   const hn::FixedTag<uint8_t, kBytes> d;
   if constexpr (kBytes == kPart) {
-    return hn::LoadU(d, reinterpret_cast<const uint8_t*>(from));
+    return hn::LoadU(d, reinterpret_cast<const uint8_t*>(place_of(first)));
   } else {
-    return hn::Combine(d, load_parts<kBytes / 2, kPart>(from + kBytes / 2 / kPart * stride, stride),
-                       load_parts<kBytes / 2, kPart>(from, stride));
+    return hn::Combine(d, load_parts<kBytes / 2, kPart>(place_of, first + kBytes / 2 / kPart),
+                       load_parts<kBytes / 2, kPart>(place_of, first));
   }
 }
 #endif
@@ -62,23 +66,39 @@ HWY_INLINE auto load_parts(const std::byte* from, int64_t stride) {
 template <int64_t kMove, bool kTwice>
 HWY_INLINE void move_runs(std::byte* to, int64_t to_stride, const std::byte* from,
                           int64_t from_stride, int64_t width, int64_t count) {
-#pragma GCC unroll 4
-  for (int64_t run = 0; run < count; ++run) {
+  const auto move_run = [&](int64_t run) HWY_ATTR {
     std::byte* const place = to + run * to_stride;
     const std::byte* const source = from + run * from_stride;
     move<kMove>(place, source);
     if constexpr (kTwice) move<kMove>(place + width - kMove, source + width - kMove);
+  };
+  // Pointers that advance after every run would limit the loop to one run a cycle.
+  constexpr int64_t kAtOnce = 4;
+  for (; count >= kAtOnce; count -= kAtOnce) {
+#pragma GCC unroll 4
+    for (int64_t run = 0; run < kAtOnce; ++run) move_run(run);
+    if (count == kAtOnce) return;
+    to += kAtOnce * to_stride;
+    from += kAtOnce * from_stride;
   }
+  for (int64_t run = 0; run < count; ++run) move_run(run);
+}
+
+/// Calls `use` with the largest power of two, up to kMost, that does not exceed `value`.
+template <int64_t kMost, int64_t kPower = 1, typename Use>
+HWY_INLINE void with_power_of_two(int64_t value, const Use& use) {
+  if constexpr (kPower < kMost) {
+    if (value >= 2 * kPower) return with_power_of_two<kMost, 2 * kPower>(value, use);
+  }
+  use(std::integral_constant<int64_t, kPower>{});
 }
 
 /// Calls `use` with the template arguments of `move_runs` for a width up to kWidestMoved.
-template <int64_t kMove = 1, typename Use>
+template <typename Use>
 HWY_INLINE void with_moves(int64_t width, const Use& use) {
-  if constexpr (kMove < kCacheLine) {
-    if (width >= 2 * kMove) return with_moves<2 * kMove>(width, use);
-  }
-  const std::integral_constant<int64_t, kMove> size;
-  return width == kMove ? use(size, std::false_type{}) : use(size, std::true_type{});
+  with_power_of_two<kCacheLine>(width, [&](auto size) HWY_ATTR {
+    width == size ? use(size, std::false_type{}) : use(size, std::true_type{});
+  });
 }
 
 /// Requires a width of a line or more. Only a run's first and last store can straddle two lines.
@@ -106,6 +126,18 @@ inline void copy_runs(std::byte* to, int64_t to_stride, const std::byte* from, i
   with_moves(width, [&](auto size, auto twice) HWY_ATTR {
     move_runs<size, twice>(to, to_stride, from, from_stride, width, count);
   });
+}
+
+/// For the rows that a routine with wide steps leaves over.
+inline void pack_columns_exactly(const Gather& gather, void* const* to, const std::byte* from,
+                                 int64_t begin, int64_t end) {
+  from += begin * gather.stride;
+  for (size_t column = 0; column < gather.columns; ++column) {
+    const int64_t width = gather.width_of(column);
+    copy_runs(static_cast<std::byte*>(to[column]) + begin * width, width, from, gather.stride,
+              width, end - begin);
+    from += width;
+  }
 }
 
 }  // namespace cleave::cpu::HWY_NAMESPACE

@@ -7,6 +7,7 @@
 #include <hwy/highway.h>
 
 #include "cpu/copy-inl.h"
+#include "cpu/matrix-inl.h"
 #include "cpu/shuffle-inl.h"
 #include "cpu/stream-inl.h"
 #include "cpu/transpose-inl.h"
@@ -22,20 +23,74 @@ void pack_by_moves(const Gather& gather, void* const* to, const std::byte* from,
                            from + row * gather.stride, gather.stride, width, count);
 }
 
+/// One move for each run, which spills into the next one's place. The first and the last row get
+/// two exact moves, since a spill could leave the input or the output there.
+template <int64_t kMove>
+void pack_by_spilling(const Gather& gather, void* const* to, const std::byte* from, int64_t row,
+                      int64_t count, int64_t spare) {
+  const int64_t width = gather.width;
+  const int64_t stride = gather.stride;
+  const int64_t end = row + count;
+  const auto move_rows = [&, output = static_cast<std::byte*>(*to)](auto twice,
+                                                                    int64_t stop) HWY_ATTR {
+    move_runs<twice ? kMove / 2 : kMove, twice>(output + row * width, width, from + row * stride,
+                                                stride, width, stop - row);
+    row = std::max(row, stop);
+  };
+  if (row == 0 && count > 0) move_rows(std::true_type{}, 1);
+  move_rows(std::false_type{}, spare > 0 ? end : end - 1);
+  if (row < end) move_rows(std::true_type{}, row + 1);
+}
+
 void pack_wide(const Gather& gather, void* const* to, const std::byte* from, int64_t row,
                int64_t count, int64_t /*spare*/) {
   copy_wide_runs(static_cast<std::byte*>(*to) + row * gather.width, gather.width,
                  from + row * gather.stride, gather.stride, gather.width, count);
 }
 
+#if CLEAVE_HAS_FIXED_VECTORS
+/// For runs of 1, 2, 4 or 8 bytes that lie back to back in reverse. A transpose could do that,
+/// but takes longer to start than a short column takes in all.
+inline void pack_reversed(const Gather& gather, void* const* to, const std::byte* from, int64_t row,
+                          int64_t count, int64_t /*spare*/) {
+  const int64_t width = gather.width;
+  const int64_t bytes = count * width;
+  std::byte* const output = static_cast<std::byte*>(*to) + row * width;
+  const std::byte* const first = from - row * width;
+  if (bytes < kStrip) return copy_runs(output, width, first, -width, width, count);
+  const hn::FixedTag<uint8_t, kStrip> d;
+  const auto order = hn::Xor(hn::Iota(d, 0), hn::Set(d, static_cast<uint8_t>(kStrip - width)));
+  const auto move_strip = [&](int64_t at) HWY_ATTR {
+    const auto* source = reinterpret_cast<const uint8_t*>(first + (width - kStrip - at));
+    hn::StoreU(hn::TableLookupBytes(hn::LoadU(d, source), order), d,
+               reinterpret_cast<uint8_t*>(output + at));
+  };
+  for (int64_t at = 0; at < bytes - kStrip; at += kStrip) move_strip(at);
+  move_strip(bytes - kStrip);
+}
+
+#endif
+
 Gather choose_gather(std::span<const int64_t> widths, int64_t stride) {
   Gather gather{pack_wide, widths[0], stride};
   if (gather.width > kWidestMoved) return gather;
 #if CLEAVE_HAS_FIXED_VECTORS
-  if (choose_transpose(gather, widths) || choose_shuffle(gather, widths)) return gather;
+  if (stride == -gather.width && gather.width < kStrip && kStrip % gather.width == 0) {
+    gather.routine = pack_reversed;
+    return gather;
+  }
+#if CLEAVE_HAS_WIDE_LOOKUP
+  if (choose_shuffle(gather, widths)) return gather;
 #endif
-  with_moves(gather.width,
-             [&](auto size, auto twice) { gather.routine = pack_by_moves<size, twice>; });
+  if (choose_transpose(gather, widths)) return gather;
+#endif
+  with_moves(gather.width, [&](auto size, auto twice) {
+    gather.routine = pack_by_moves<size, twice>;
+    // A spill halves the moves only if one vector holds it, and it must not pass the next row.
+    if constexpr (twice && size > 1 && 2 * size <= std::max<int64_t>(HWY_MAX_BYTES, kStrip)) {
+      if (std::abs(stride) >= size) gather.routine = pack_by_spilling<2 * size>;
+    }
+  });
   return gather;
 }
 
@@ -48,6 +103,7 @@ namespace cleave::cpu {
 HWY_EXPORT(choose_gather);
 HWY_EXPORT(stream_rows);
 HWY_EXPORT(copy_runs);
+HWY_EXPORT(transpose_matrix);
 
 Gather Gather::choose(std::span<const int64_t> widths, int64_t stride) {
   return HWY_DYNAMIC_DISPATCH(choose_gather)(widths, stride);
@@ -61,6 +117,11 @@ void Gather::stream(void* const* to, const std::byte* from, int64_t rows, int64_
 void scatter(std::byte* to, int64_t to_stride, const std::byte* from, int64_t from_stride,
              int64_t width, int64_t count) {
   HWY_DYNAMIC_DISPATCH(copy_runs)(to, to_stride, from, from_stride, width, count);
+}
+
+void transpose(std::byte* to, int64_t to_stride, const std::byte* from,
+               std::span<const int64_t> offsets, int64_t width, int64_t columns) {
+  HWY_DYNAMIC_DISPATCH(transpose_matrix)(to, to_stride, from, offsets, width, columns);
 }
 
 void finish_streaming() { hwy::FlushStream(); }

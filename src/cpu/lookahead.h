@@ -8,8 +8,10 @@
 
 namespace cleave::cpu {
 
-/// Into the second-level cache, since a panel does not fit the first.
-inline void prefetch(const std::byte* address) { __builtin_prefetch(address, 0, 2); }
+/// The hardware's own prefetching keeps up with runs this long.
+constexpr int64_t kPredictedRun = 2 * kKiB;
+
+inline void prefetch(const std::byte* address) { __builtin_prefetch(address); }
 
 /// Prefetches rows a panel at a time, one panel ahead of a walk that goes down each of its columns
 /// in turn. The hardware cannot predict that order, and memory is fastest when read along rows.

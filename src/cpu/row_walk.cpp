@@ -1,26 +1,37 @@
 #include "cpu/row_walk.h"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
+#include <numeric>
 #include <optional>
 
 namespace cleave::cpu {
 namespace {
 
-// A tile has enough rows to give each output a burst of writes, as long as the lines that its
-// columns have in common stay in cache. Short rows come in a few pages at a time.
-constexpr int64_t kBurstBytes = 8 * kKiB;
+// A tile has enough rows to give each output a burst of writes. Where memory is the limit, shorter
+// bursts let its reads overlap its writes. Short rows come in a few pages at a time.
+constexpr int64_t kCachedBurstBytes = 8 * kKiB;
+constexpr int64_t kUncachedBurstBytes = 2 * kKiB;
 constexpr int64_t kMostBurstRows = 256;
 constexpr int64_t kLeastTileBytes = 4 * kKiB;
 constexpr int64_t kShuffledRows = 64;
-constexpr int64_t kPanelBytes = 64 * kKiB;
-constexpr int64_t kShortestPanelRow = 2 * kKiB;
-constexpr int64_t kFewestSharedRows = 12;
+constexpr int64_t kPanelBytes = 32 * kKiB;
+constexpr int64_t kShortestPanelRow = kKiB;
+// Lines this far apart compete for the few ways of one set of the first-level cache.
+constexpr int64_t kSetPeriod = 4 * kKiB;
+constexpr int64_t kWays = 8;
 
-/// Between these widths, joining runs into whole lines costs more than bypassing the caches saves.
-bool streams_well(const Gather& gather) {
-  return gather.width <= Gather::kWidestShared || gather.width >= 4 * kCacheLine;
+int64_t tile_rows_for(const Layout& layout, int64_t row_stride, Traffic traffic) {
+  const bool is_cached = traffic == Traffic::kCached;
+  const int64_t burst_rows = (is_cached ? kCachedBurstBytes : kUncachedBurstBytes) *
+                             layout.pieces.count() / layout.row_bytes();
+  // The lines that neighbouring bands have in common should stay in cache, unless too few can.
+  const int64_t cached_rows = kWays * kSetPeriod / std::gcd(row_stride, kSetPeriod);
+  const int64_t most_rows = std::clamp<int64_t>(cached_rows, is_cached ? 16 : 32, kMostBurstRows);
+  const int64_t rows =
+      std::max(kLeastTileBytes / layout.row_bytes(), std::min(burst_rows, most_rows));
+  return std::clamp<int64_t>(rows > kShuffledRows ? rows - rows % kShuffledRows : rows, 1,
+                             layout.rows);
 }
 
 /// Packs a part of a band. `begin` and `end` count bytes, and cut inside a row if it is one run.
@@ -46,46 +57,20 @@ void pack_part(const Gather& gather, void* const* to, const std::byte* from, int
 
 }  // namespace
 
-RowWalk::RowWalk(const Layout& layout, int64_t row_stride, std::span<const int64_t> chosen)
-    : rows_(layout.rows), row_stride_(row_stride) {
-  add_bands(layout, chosen);
-  const int64_t burst_rows = kBurstBytes * layout.pieces.count() / layout.row_bytes();
-  tile_rows_ = std::max(kLeastTileBytes / layout.row_bytes(), std::min(burst_rows, kMostBurstRows));
-  if (tile_rows_ > kShuffledRows) tile_rows_ -= tile_rows_ % kShuffledRows;
-  tile_rows_ = bands_.size() == 1 ? rows_ : std::clamp<int64_t>(tile_rows_, 1, rows_);
-  is_zigzag_ = tile_rows_ > 1 && bands_.size() > 1 && row_bytes_ == layout.row_bytes() &&
-               (row_stride == row_bytes_ || row_bytes_ >= kCacheLine);
-}
-
-void RowWalk::add_bands(const Layout& layout, std::span<const int64_t> chosen) {
-  const size_t count = chosen.empty() ? static_cast<size_t>(layout.pieces.count()) : chosen.size();
-  const auto piece_of = [&](size_t output) {
-    return chosen.empty() ? static_cast<int64_t>(output) : chosen[output];
-  };
-  bands_.reserve(count);
-  for (size_t output = 0; output < count;) {
-    const int64_t piece = piece_of(output);
-    std::array<int64_t, Gather::kMostColumns> widths;
-    size_t offered = 0;
-    for (int64_t next = piece, sum = 0; next == piece_of(output + offered); ++next) {
-      const int64_t width = layout.run_bytes(next);
-      if (width == 0) break;
-      widths[offered++] = width;
-      sum += width;
-      if (offered == widths.size() || output + offered == count || sum >= Gather::kWidestShared ||
-          rows_ < kFewestSharedRows) {
-        break;
-      }
-    }
-    if (offered == 0) {
-      ++output;
-      continue;
-    }
-    const Band& band = bands_.emplace_back(std::span(widths).first(offered), row_stride_,
-                                           layout.run_offset(piece), row_bytes_, output);
-    row_bytes_ += band.gather.width;
-    output += band.gather.columns;
-  }
+RowWalk::RowWalk(const Layout& layout, int64_t row_stride, Traffic traffic,
+                 std::span<const int64_t> chosen)
+    : bands_(bands_of(layout, row_stride, chosen)),
+      traffic_(traffic),
+      rows_(layout.rows),
+      row_stride_(row_stride),
+      row_bytes_(bands_.back().end()) {
+  const bool is_predicted = bands_.size() == 1 || row_bytes_ >= kPredictedRun * std::ssize(bands_);
+  if (traffic_ == Traffic::kPrefetched && is_predicted) traffic_ = Traffic::kCached;
+  tile_rows_ = bands_.size() == 1 ? rows_ : tile_rows_for(layout, row_stride, traffic_);
+  // Whether it reads all of each tile, but not in the order of the addresses.
+  const bool is_zigzag = tile_rows_ > 1 && bands_.size() > 1 && row_bytes_ == layout.row_bytes() &&
+                         (row_stride == row_bytes_ || row_bytes_ >= kCacheLine);
+  looks_ahead_ = is_zigzag && traffic_ != Traffic::kCached;
 }
 
 /// For a task that starts at step `step` of the tile at `row`.
@@ -100,14 +85,13 @@ Lookahead RowWalk::lookahead_from(const std::byte* input, int64_t row, int64_t s
   return lookahead;
 }
 
-void RowWalk::copy(const std::byte* input, void* const* outputs, int64_t begin, int64_t end,
-                   bool streaming) const {
+void RowWalk::copy(const std::byte* input, void* const* outputs, int64_t begin, int64_t end) const {
   const int64_t tile_bytes = tile_rows_ * row_bytes_;
   // The rows before this one are wholly this task's, so it may scribble ahead on them.
   const int64_t own_rows = end == steps() ? rows_ : end / tile_bytes * tile_rows_;
   int64_t row = begin == 0 ? 0 : begin / tile_bytes * tile_rows_;
   std::optional<Lookahead> lookahead;
-  if (streaming && is_zigzag_) lookahead = lookahead_from(input, row, begin - row * row_bytes_);
+  if (looks_ahead_) lookahead = lookahead_from(input, row, begin - row * row_bytes_);
   for (; row * row_bytes_ < end; row += tile_rows_) {
     const int64_t rows = std::min(tile_rows_, rows_ - row);
     const int64_t first = begin - row * row_bytes_;
@@ -115,9 +99,8 @@ void RowWalk::copy(const std::byte* input, void* const* outputs, int64_t begin, 
     const int64_t spare = std::max<int64_t>(own_rows - row - rows, 0);
     auto band = bands_.begin();
     if (first > 0) {
-      band = std::partition_point(band, bands_.end(), [&](const Band& earlier) {
-        return (earlier.position + earlier.gather.width) * rows <= first;
-      });
+      band = std::partition_point(
+          band, bands_.end(), [&](const Band& earlier) { return earlier.end() * rows <= first; });
     }
     for (; band != bands_.end() && band->position * rows < last; ++band) {
       const Gather& gather = band->gather;
@@ -128,7 +111,13 @@ void RowWalk::copy(const std::byte* input, void* const* outputs, int64_t begin, 
       const int64_t high = std::min(last - band->position * rows, size);
       const int64_t done = row * gather.width;
       if (lookahead) lookahead->advance(high - low);
-      if (streaming && streams_well(gather)) {
+      if (traffic_ == Traffic::kPrefetched) {
+        const bool is_last = band + 1 == bands_.end();
+        const int64_t top = is_last ? row + rows : row;
+        (is_last ? bands_.front() : band[1])
+            .prefetch_outputs(outputs, top, std::min(rows, rows_ - top));
+      }
+      if (traffic_ == Traffic::kStreamed) {
         gather.stream(to, from, rows_, done + low, done + high);
       } else if (high - low == size) {
         gather.pack(to, from, row, rows, spare);

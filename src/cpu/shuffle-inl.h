@@ -1,7 +1,8 @@
 // Packs many narrow runs at once: load a window of several rows, pick one column's bytes out of it
-// with a table lookup, store them. The table follows from the widths, so any layout works.
+// with a table lookup, store them. The table follows from the widths, so any layout works. This
+// pays only where a lookup spans two whole vectors.
 //
-// Short rows are loaded as they lie. Of long rows, the window takes one strip each.
+// Short rows are loaded as they lie. Of long rows, the window takes one part each.
 #if defined(CLEAVE_CPU_SHUFFLE_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef CLEAVE_CPU_SHUFFLE_INL_H
 #undef CLEAVE_CPU_SHUFFLE_INL_H
@@ -21,60 +22,18 @@
 #include "cpu/copy-inl.h"
 #include "cpu/gather.h"
 
-#undef CLEAVE_HAS_WIDE_LOOKUP
-#define CLEAVE_HAS_WIDE_LOOKUP (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL)
-
-#if CLEAVE_HAS_FIXED_VECTORS
+#if CLEAVE_HAS_WIDE_LOOKUP
 HWY_BEFORE_NAMESPACE();
 namespace cleave::cpu::HWY_NAMESPACE {
 
-constexpr int64_t kVector = CLEAVE_HAS_WIDE_LOOKUP ? 64 : 16;
-constexpr int64_t kStrip = CLEAVE_HAS_WIDE_LOOKUP ? 16 : 8;
-constexpr int64_t kLongestWholeRow = CLEAVE_HAS_WIDE_LOOKUP ? 24 : 8;
+constexpr int64_t kVector = 64;
 constexpr int64_t kWindow = 2 * kVector;
+constexpr int64_t kLongestWholeRow = 24;
+constexpr int64_t kRowPart = Gather::kWidestShared;
 constexpr int64_t kWindowsAtOnce = 4;
 
 using Bytes = hn::FixedTag<uint8_t, kVector>;
 using Vector = hn::Vec<Bytes>;
-
-// GCC compiles an implicit constructor for the base target, which cannot make a NEON vector.
-struct Window {
-  HWY_INLINE Window() {}
-  HWY_INLINE Window(Vector first, Vector second) : low(first), high(second) {}
-
-  Vector low, high;
-};
-
-// A Picker picks the bytes at given positions out of windows.
-#if CLEAVE_HAS_WIDE_LOOKUP
-
-using Picker = Vector;
-
-HWY_INLINE Picker picker_at(Vector positions) { return positions; }
-
-HWY_INLINE Vector pick(const Window& window, Picker picker) {
-  // Highway 1.0 has no lookup of bytes across a whole vector.
-  return {_mm512_permutex2var_epi8(window.low.raw, picker.raw, window.high.raw)};
-}
-
-#else
-
-using Picker = Window;
-
-HWY_INLINE Picker picker_at(Vector positions) {
-  const Bytes d;
-  const auto is_high = hn::TestBit(positions, hn::Set(d, kVector));
-  const Vector within = hn::And(positions, hn::Set(d, kVector - 1));
-  const Vector none = hn::Set(d, 0x80);
-  return {hn::IfThenElse(is_high, none, within), hn::IfThenElse(is_high, within, none)};
-}
-
-HWY_INLINE Vector pick(const Window& window, const Picker& picker) {
-  return hn::Or(hn::TableLookupBytesOr0(window.low, picker.low),
-                hn::TableLookupBytesOr0(window.high, picker.high));
-}
-
-#endif
 
 /// For one width: which row each packed byte comes from, and where in the run it is.
 struct Origins {
@@ -94,7 +53,7 @@ constexpr auto kOriginsByWidth = [] {
 }();
 
 /// For runs that lie `pitch` bytes apart in a window, the first of them at `start`.
-HWY_INLINE Picker picker_for(int64_t start, int64_t width, int64_t pitch) {
+HWY_INLINE Vector positions_of(int64_t start, int64_t width, int64_t pitch) {
   const Bytes d;
   const hn::Repartition<uint16_t, Bytes> pairs;  // A product that is used fits in its own byte.
   const Origins& origins = kOriginsByWidth[static_cast<size_t>(width)];
@@ -103,7 +62,7 @@ HWY_INLINE Picker picker_for(int64_t start, int64_t width, int64_t pitch) {
                              hn::Set(pairs, static_cast<uint16_t>(std::abs(pitch)))));
   const Vector in_first_row =
       hn::Add(hn::LoadU(d, origins.offset), hn::Set(d, static_cast<uint8_t>(start)));
-  return picker_at(pitch > 0 ? hn::Add(in_first_row, distance) : hn::Sub(in_first_row, distance));
+  return pitch > 0 ? hn::Add(in_first_row, distance) : hn::Sub(in_first_row, distance);
 }
 
 template <size_t kBytes, typename V>
@@ -115,51 +74,57 @@ HWY_INLINE void store_first(V bytes, std::byte* to) {
   }
 }
 
-/// Each store of kStored bytes may end in bytes that the next one overwrites.
-template <bool kByStrips, size_t kStored>
+/// A window takes kPart bytes from each place. Each store of kStored bytes may end in bytes that
+/// the next one overwrites.
+template <int64_t kPart, size_t kStored>
 void pack_by_shuffles(const Gather& gather, void* const* to, const std::byte* from, int64_t row,
                       int64_t count, int64_t spare) {
   const size_t columns = gather.columns;
   const int64_t stride = gather.stride;
-  const int64_t step = kByStrips ? kWindow / kStrip : gather.rows_per_shuffle;
+  const int64_t step = kPart == kWindow ? gather.rows_per_load : kWindow / kPart;
   // What is loaded beyond the runs must lie towards the later rows, which are known to exist.
-  const int64_t lead = stride > 0 ? 0 : (kByStrips ? kStrip : kWindow) - gather.width;
-  Picker pickers[Gather::kMostColumns];
+  const int64_t lead = stride > 0 ? 0 : kPart - gather.width;
+  Vector positions[Gather::kMostColumns];
   struct Column {
     std::byte* output;
     int64_t width;
   } column_at[Gather::kMostColumns];
-  for (size_t index = 0; index < columns; ++index) {
-    const int64_t width = gather.starts[index + 1] - gather.starts[index];
-    pickers[index] = picker_for(lead + gather.starts[index], width, kByStrips ? kStrip : stride);
+  for (size_t index = 0, start = lead; index < columns; start += gather.widths[index++]) {
+    const int64_t width = gather.widths[index];
+    positions[index] =
+        positions_of(static_cast<int64_t>(start), width, kPart == kWindow ? stride : kPart);
     column_at[index].output = static_cast<std::byte*>(to[index]);
     column_at[index].width = width;
   }
 
   const int64_t end = row + count;
-  const int64_t stop = std::min(end, end + spare - gather.rows_touched + 1);
+  const int64_t stop = std::min(end, end + spare - gather.rows_overrun);
   const auto shuffle = [&](auto at_once, int64_t limit) HWY_ATTR {
     for (; row + (at_once - 1) * step < limit; row += at_once * step) {
-      Window windows[at_once];
+      Vector low[at_once], high[at_once];
       for (int64_t index = 0; index < at_once; ++index) {
-        constexpr int64_t kPart = kByStrips ? kStrip : kVector;
+        constexpr int64_t kLoad = std::min(kPart, kVector);
         const std::byte* const first = from + ((row + index * step) * stride - lead);
-        windows[index].low = load_parts<kVector, kPart>(first, stride);
-        windows[index].high = load_parts<kVector, kPart>(
-            first + (kByStrips ? kVector / kStrip * stride : kVector), stride);
+        const auto place_of = [&](int64_t part) {
+          return first + part * (kPart == kWindow ? kVector : stride);
+        };
+        low[index] = load_parts<kVector, kLoad>(place_of);
+        high[index] = load_parts<kVector, kLoad>(place_of, kVector / kLoad);
       }
       for (size_t index = 0; index < columns; ++index) {
-        const Picker picker = pickers[index];
+        const Vector picked = positions[index];
         const int64_t width = column_at[index].width;
         std::byte* const place = column_at[index].output + row * width;
         for (int64_t window = 0; window < at_once; ++window) {
-          store_first<kStored>(pick(windows[window], picker), place + window * step * width);
+          const Vector runs{
+              _mm512_permutex2var_epi8(low[window].raw, picked.raw, high[window].raw)};
+          store_first<kStored>(runs, place + window * step * width);
         }
       }
     }
   };
   constexpr std::integral_constant<int64_t, 1> kOne;
-  if (!kByStrips && row < stop) {
+  if (kPart == kWindow && row < stop) {
     // A short first step aligns the first output's stores, and usually the others' with them.
     const int64_t width = column_at[0].width;
     const int64_t skew = offset_in_line(column_at[0].output + row * width) % kStored / width;
@@ -168,80 +133,49 @@ void pack_by_shuffles(const Gather& gather, void* const* to, const std::byte* fr
   }
   shuffle(std::integral_constant<int64_t, kWindowsAtOnce>{}, stop);
   shuffle(kOne, stop);
-  for (size_t index = 0; row < end && index < columns; ++index) {
-    const int64_t width = column_at[index].width;
-    copy_runs(column_at[index].output + row * width, width,
-              from + row * stride + gather.starts[index], stride, width, end - row);
-  }
-}
-
-/// For runs of 1, 2, 4 or 8 bytes that lie back to back in reverse. Unlike a shuffle it touches
-/// nothing beyond them, so it serves short columns too.
-inline void pack_reversed(const Gather& gather, void* const* to, const std::byte* from, int64_t row,
-                          int64_t count, int64_t /*spare*/) {
-  constexpr int64_t kBlock = 16;
-  const int64_t width = gather.width;
-  const int64_t bytes = count * width;
-  std::byte* const output = static_cast<std::byte*>(*to) + row * width;
-  const std::byte* const first = from - row * width;
-  if (bytes < kBlock) return copy_runs(output, width, first, -width, width, count);
-  const hn::FixedTag<uint8_t, kBlock> d;
-  const auto order = hn::Xor(hn::Iota(d, 0), hn::Set(d, static_cast<uint8_t>(kBlock - width)));
-  const auto move_block = [&](int64_t at) HWY_ATTR {
-    const auto* source = reinterpret_cast<const uint8_t*>(first + (width - kBlock - at));
-    hn::StoreU(hn::TableLookupBytes(hn::LoadU(d, source), order), d,
-               reinterpret_cast<uint8_t*>(output + at));
-  };
-  for (int64_t at = 0; at < bytes - kBlock; at += kBlock) move_block(at);
-  move_block(bytes - kBlock);
+  if (row < end) pack_columns_exactly(gather, to, from, row, end);
 }
 
 /// The narrowest store that holds the runs straddles the fewest lines.
-template <bool kByStrips>
+template <int64_t kPart>
 Gather::Routine shuffle_storing(int64_t bytes) {
-  if (bytes > kVector / 2) return pack_by_shuffles<kByStrips, kVector>;
-  if (bytes > kVector / 4) return pack_by_shuffles<kByStrips, kVector / 2>;
-  return pack_by_shuffles<kByStrips, kVector / 4>;
+  if (bytes > kVector / 2) return pack_by_shuffles<kPart, kVector>;
+  if (bytes > kVector / 4) return pack_by_shuffles<kPart, kVector / 2>;
+  return pack_by_shuffles<kPart, kVector / 4>;
 }
 
 /// Sets `gather` up for shuffles, if one would move enough runs to pay.
 inline bool choose_shuffle(Gather& gather, std::span<const int64_t> widths) {
   const int64_t distance = std::abs(gather.stride);
   if (distance == 0) return false;
-  if (gather.stride == -gather.width && distance <= 8 && std::has_single_bit<uint64_t>(distance)) {
-    gather.routine = pack_reversed;
-    return true;
-  }
-  const bool by_strips = distance > kLongestWholeRow;
-  const int64_t widest_allowed = by_strips ? kStrip / 2 : kVector / 2;
-  const int64_t room = by_strips ? kStrip : kLongestWholeRow;
-
-  Gather shuffled{nullptr, 0, gather.stride, 0};
-  int64_t narrowest = kVector;
-  int64_t widest = 0;
+  const bool is_whole = distance <= kLongestWholeRow;
+  const int64_t part = is_whole ? kWindow : kRowPart;
+  size_t columns = 0;
+  int64_t total = 0;
   for (const int64_t width : widths) {
-    if (width > widest_allowed || shuffled.width + width > room) break;
-    shuffled.width += width;
-    shuffled.starts[++shuffled.columns] = static_cast<uint8_t>(shuffled.width);
-    narrowest = std::min(narrowest, width);
-    widest = std::max(widest, width);
+    if (total + width > kRowPart || (!is_whole && width > kRowPart / 2)) break;
+    total += width;
+    ++columns;
   }
-  if (shuffled.columns < (by_strips ? 2 : 1)) return false;
-  int64_t rows = by_strips ? kWindow / kStrip
-                           : std::min((kWindow - shuffled.width) / distance + 1, kVector / widest);
+  if (columns < (is_whole ? 1 : 2)) return false;
+  const auto [narrowest, widest] = std::ranges::minmax(widths.first(columns));
+  const bool is_even = narrowest == widest && std::has_single_bit<uint32_t>(widest);
+  int64_t rows =
+      is_whole ? std::min((kWindow - total) / distance + 1, kVector / widest) : kWindow / part;
   // Stores that straddle cache lines cost more than the rows that are given up to avoid them.
-  if (narrowest == widest && std::has_single_bit<uint32_t>(widest)) {
-    rows = std::bit_floor<uint32_t>(rows);
-  }
-  if (rows < 3) return false;
+  if (is_even) rows = std::bit_floor<uint32_t>(rows);
+  // Of many very narrow columns, a transpose stores more at a time.
+  const int64_t mean_store = rows * total / static_cast<int64_t>(columns);
+  const bool transposes_better = columns >= 8 && mean_store <= (is_even ? kStrip : kStrip / 2 - 1);
+  if (rows < 3 || transposes_better) return false;
 
   const auto stored = std::max<int64_t>(kVector / 4, std::bit_ceil<uint32_t>(rows * widest));
-  const int64_t rows_loaded =
-      by_strips ? rows + 1 : ceil_div(kWindow - shuffled.width, distance) + 1;
-  shuffled.routine = by_strips ? shuffle_storing<true>(stored) : shuffle_storing<false>(stored);
-  shuffled.rows_per_shuffle = static_cast<uint8_t>(rows);
-  shuffled.rows_touched = static_cast<uint8_t>(std::max(rows_loaded, ceil_div(stored, narrowest)));
-  gather = shuffled;
+  const int64_t rows_loaded = ceil_div(part - total, distance) + (is_whole ? 1 : rows);
+  gather.take(widths.first(columns));
+  gather.routine = is_whole ? shuffle_storing<kWindow>(stored) : shuffle_storing<kRowPart>(stored);
+  gather.rows_per_load = static_cast<uint8_t>(rows);
+  gather.rows_overrun =
+      static_cast<uint8_t>(std::max(rows_loaded, ceil_div(stored, narrowest)) - 1);
   return true;
 }
 

@@ -1,5 +1,9 @@
-// Packs equal columns that together fill a 16-byte strip. The strips of as many rows as there are
-// columns form a square, which interleaving transposes. A vector holds several squares' rows.
+// Packs the narrow columns of a 16-byte strip. Each gets a slot of the same size, so that the
+// strips of as many rows as there are slots form a square, which interleaving transposes. A vector
+// holds a row of several squares.
+//
+// A table lookup spreads the columns over their slots before. If rows are short, it puts several
+// runs of a column in one slot. Slots that are not full are squeezed together after.
 #if defined(CLEAVE_CPU_TRANSPOSE_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef CLEAVE_CPU_TRANSPOSE_INL_H
 #undef CLEAVE_CPU_TRANSPOSE_INL_H
@@ -10,8 +14,11 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <array>
+#include <cstdlib>
 #include <span>
 
+#include "base/checked.h"
 #include "cpu/copy-inl.h"
 #include "cpu/gather.h"
 
@@ -19,76 +26,185 @@
 HWY_BEFORE_NAMESPACE();
 namespace cleave::cpu::HWY_NAMESPACE {
 
-constexpr int64_t kSquareBytes = 16;
-
-/// Writes one vector of kBytes to each column's output, `offset` bytes in.
-template <int64_t kWidth, int64_t kBytes>
-HWY_INLINE void transpose_squares(std::byte* const* to, int64_t offset, const std::byte* from,
-                                  int64_t stride) {
-  constexpr int64_t kSide = kSquareBytes / kWidth;
-  const hn::FixedTag<uint8_t, kBytes> bytes;
-  const hn::Repartition<hwy::UnsignedFromSize<kWidth>, decltype(bytes)> d;
-  hn::Vec<decltype(d)> lines[kSide], mixed[kSide];
-#pragma GCC unroll 16
-  for (int64_t line = 0; line < kSide; ++line) {
-    lines[line] =
-        hn::BitCast(d, load_parts<kBytes, kSquareBytes>(from + line * stride, kSide * stride));
-  }
-#pragma GCC unroll 4
-  for (int64_t span = 1; span < kSide; span *= 2) {
-#pragma GCC unroll 8
-    for (int64_t line = 0; line < kSide / 2; ++line) {
-      mixed[2 * line] = hn::InterleaveLower(d, lines[line], lines[line + kSide / 2]);
-      mixed[2 * line + 1] = hn::InterleaveUpper(d, lines[line], lines[line + kSide / 2]);
+/// For each width, the positions of the bytes that runs take up in a vector of slots.
+template <int64_t kSlot>
+alignas(kCacheLine) constexpr auto kSqueezes = [] {
+  std::array<std::array<uint8_t, HWY_MAX_BYTES>, kSlot + 1> table{};
+  for (size_t width = 1; width <= kSlot; ++width) {
+    for (size_t at = 0; at < HWY_MAX_BYTES / kSlot * width; ++at) {
+      table[width][at] = static_cast<uint8_t>(at / width * kSlot + at % width);
     }
-#pragma GCC unroll 16
-    for (int64_t line = 0; line < kSide; ++line) lines[line] = mixed[line];
   }
-#pragma GCC unroll 16
-  for (int64_t line = 0; line < kSide; ++line) {
-    hn::StoreU(hn::BitCast(bytes, lines[line]), bytes,
-               reinterpret_cast<uint8_t*>(to[line] + offset));
+  return table;
+}();
+
+/// Stores each strip of a vector `distance` bytes after the one before it.
+template <typename V>
+HWY_INLINE void store_strips(V strips, std::byte* to, int64_t distance) {
+  const hn::DFromV<V> d;
+  if constexpr (hn::MaxLanes(d) == kStrip) {
+    hn::StoreU(strips, d, reinterpret_cast<uint8_t*>(to));
+  } else {
+    const hn::Half<decltype(d)> half;
+    store_strips(hn::LowerHalf(half, strips), to, distance);
+    store_strips(hn::UpperHalf(half, strips), to + hn::MaxLanes(half) / kStrip * distance,
+                 distance);
   }
 }
 
-/// The last step overlaps the one before it. Too few rows for one step get narrower vectors.
-template <int64_t kWidth, int64_t kBytes = HWY_MAX_BYTES>
+/// Stores the first `width` bytes of each slot back to back, and less than a strip after them.
+template <int64_t kSlot, typename V>
+HWY_INLINE void store_squeezed(V slots, std::byte* to, int64_t width) {
+  const hn::DFromV<V> d;
+  const uint8_t* const positions = kSqueezes<kSlot>[static_cast<size_t>(width)].data();
+#if CLEAVE_HAS_WIDE_LOOKUP
+  if constexpr (hn::MaxLanes(d) == HWY_MAX_BYTES) {
+    const V runs{_mm512_permutexvar_epi8(hn::Load(d, positions).raw, slots.raw)};
+    const auto bytes = static_cast<size_t>(HWY_MAX_BYTES / kSlot * width);
+    return hn::BlendedStore(runs, hn::FirstN(d, bytes), d, reinterpret_cast<uint8_t*>(to));
+  }
+#endif
+  store_strips(hn::TableLookupBytes(slots, hn::LoadDup128(d, positions)), to,
+               kStrip / kSlot * width);
+}
+
+template <typename D, size_t kSide>
+HWY_INLINE void transpose_squares(D bytes, hn::Vec<D> (&lines)[kSide]) {
+  if constexpr (kSide > 1) {
+    const hn::Repartition<hwy::UnsignedFromSize<kStrip / kSide>, D> d;
+#pragma GCC unroll 4
+    for (size_t span = 1; span < kSide; span *= 2) {
+      hn::Vec<D> mixed[kSide];
+#pragma GCC unroll 8
+      for (size_t line = 0; line < kSide / 2; ++line) {
+        const auto upper = hn::BitCast(d, lines[line]);
+        const auto lower = hn::BitCast(d, lines[line + kSide / 2]);
+        mixed[2 * line] = hn::BitCast(bytes, hn::InterleaveLower(d, upper, lower));
+        mixed[2 * line + 1] = hn::BitCast(bytes, hn::InterleaveUpper(d, upper, lower));
+      }
+#pragma GCC unroll 16
+      for (size_t line = 0; line < kSide; ++line) lines[line] = mixed[line];
+    }
+  }
+}
+
+/// A step gives each column kVectors vectors of kBytes, and the last overlaps the one before it.
+/// Returns the first row that is left: `stop`, or `row` if there are too few for one step.
+template <int64_t kSlot, bool kFull, int64_t kBytes, int64_t kVectors>
+HWY_INLINE int64_t transpose_rows(const Gather& gather, void* const* to, const std::byte* from,
+                                  int64_t row, int64_t stop) {
+  constexpr int64_t kSide = kStrip / kSlot;
+  constexpr int64_t kLoads = kBytes / kSlot;  // Of strips, for one vector of each column.
+  const int64_t rows_per_load = gather.rows_per_load;
+  const int64_t step = kVectors * kLoads * rows_per_load;
+  if (stop - row < step) return row;
+  const hn::FixedTag<uint8_t, kBytes> d;
+  const auto spread = hn::LoadDup128(d, gather.spread.data());
+  const int64_t stride = gather.stride;
+  const int64_t pitch = stride * rows_per_load;
+  const int64_t columns = gather.columns;
+  // What is loaded beyond the runs must lie towards the later rows, which are known to exist.
+  const int64_t lead = stride > 0 ? 0 : kStrip - gather.width;
+  for (const int64_t last = stop - step;; row = std::min(row + step, last)) {
+    hn::Vec<decltype(d)> lines[kVectors][kSide];
+    const std::byte* const first = from + (row * stride - lead);
+#pragma GCC unroll 4
+    for (int64_t vector = 0; vector < kVectors; ++vector) {
+#pragma GCC unroll 16
+      for (int64_t line = 0; line < kSide; ++line) {
+        const auto strips = load_parts<kBytes, kStrip>([&](int64_t strip) {
+          return first + (vector * kLoads + line) * pitch + strip * (kSide * pitch);
+        });
+        lines[vector][line] = hn::TableLookupBytes(strips, spread);
+      }
+      transpose_squares(d, lines[vector]);
+    }
+#pragma GCC unroll 16
+    for (int64_t column = 0; column < kSide; ++column) {
+      const int64_t width = gather.widths[column];
+      const int64_t filled = kFull ? kSlot : width * rows_per_load;
+      std::byte* const place = static_cast<std::byte*>(to[column]) + row * width;
+#pragma GCC unroll 4
+      for (int64_t vector = 0; vector < kVectors; ++vector) {
+        if constexpr (kFull) {
+          hn::StoreU(lines[vector][column], d, reinterpret_cast<uint8_t*>(place + vector * kBytes));
+        } else {
+          store_squeezed<kSlot>(lines[vector][column], place + vector * kLoads * filled, filled);
+        }
+      }
+      if (column + 1 == columns) break;
+    }
+    if (row == last) return stop;
+  }
+}
+
+/// Stores are fastest when several go to one output in turn. Too few rows for that get short steps.
+template <int64_t kSlot, bool kFull>
 void pack_by_transposing(const Gather& gather, void* const* to, const std::byte* from, int64_t row,
                          int64_t count, int64_t spare) {
-  constexpr int64_t kSide = kSquareBytes / kWidth;
-  constexpr int64_t kStep = kBytes / kWidth;
-  if constexpr (kBytes > kSquareBytes) {
-    if (count < kStep) {
-      return pack_by_transposing<kWidth, kSquareBytes>(gather, to, from, row, count, spare);
-    }
-  }
-  const int64_t stride = gather.stride;
-  std::byte* outputs[kSide];
-  for (int64_t column = 0; column < kSide; ++column) {
-    outputs[column] = static_cast<std::byte*>(to[column]);
-    if (count >= kStep) continue;
-    move_runs<kWidth, false>(outputs[column] + row * kWidth, kWidth,
-                             from + row * stride + column * kWidth, stride, kWidth, count);
-  }
-  if (count < kStep) return;
-  for (const int64_t last = row + count - kStep;; row = std::min(row + kStep, last)) {
-    transpose_squares<kWidth, kBytes>(outputs, row * kWidth, from + row * stride, stride);
-    if (row == last) return;
-  }
+  constexpr int64_t kVectors = std::clamp<int64_t>(kSlot / (HWY_MAX_BYTES > 32 ? 4 : 2), 1, 4);
+  const int64_t end = row + count;
+  const int64_t stop = std::min(end, end + spare - gather.rows_overrun);
+  row = transpose_rows<kSlot, kFull, HWY_MAX_BYTES, kVectors>(gather, to, from, row, stop);
+  row = transpose_rows<kSlot, kFull, kStrip, 1>(gather, to, from, row, stop);
+  if (row < end) pack_columns_exactly(gather, to, from, row, end);
 }
 
-/// Sets `gather` up for transposing, if the leading columns are equal and fill a strip.
-template <int64_t kWidth = 1>
-bool choose_transpose(Gather& gather, std::span<const int64_t> widths) {
-  constexpr size_t kSide = kSquareBytes / kWidth;
-  if constexpr (kSide > 2) {
-    if (widths[0] > kWidth) return choose_transpose<2 * kWidth>(gather, widths);
+/// What one strip holds: `rows` runs of each of `columns` columns, in slots of `size` bytes.
+struct Slots {
+  int64_t size = 0;
+  int64_t columns = 0;
+  int64_t rows = 0;
+};
+
+/// The slots that take the most runs, and of those the cheapest.
+inline Slots best_slots(std::span<const int64_t> widths, int64_t distance) {
+  Slots best;
+  for (const int64_t size : {4, 8, 16, 2, 1}) {
+    const int64_t most = std::min<int64_t>(kStrip / size, std::ssize(widths));
+    int64_t columns = 0, total = 0, widest = 0;
+    for (; columns < most && widths[columns] <= size; ++columns) {
+      total += widths[columns];
+      widest = std::max(widest, widths[columns]);
+    }
+    if (columns == 0) continue;
+    const int64_t rows =
+        total + distance > kStrip ? 1 : std::min(size / widest, (kStrip - total) / distance + 1);
+    if (columns * rows > best.columns * best.rows) best = {size, columns, rows};
   }
-  if (widths.size() < kSide || std::ranges::count(widths.first(kSide), kWidth) != kSide) {
-    return false;
+  return best;
+}
+
+/// Sets `gather` up for transposing, if a strip would hold more than one run.
+inline bool choose_transpose(Gather& gather, std::span<const int64_t> widths) {
+  const int64_t distance = std::abs(gather.stride);
+  if (distance == 0 || widths[0] > kStrip / 2) return false;
+  const bool has_partner = distance < kStrip || (widths.size() > 1 && widths[1] <= kStrip / 2);
+  if (!has_partner) return false;
+  const Slots slots = best_slots(widths, distance);
+  if (slots.columns * slots.rows < 2) return false;
+
+  gather.take(widths.first(slots.columns));
+  int64_t start = gather.stride > 0 ? 0 : kStrip - gather.width;
+  int64_t narrowest = kStrip;
+  for (int64_t column = 0; column < slots.columns; start += widths[column++]) {
+    uint8_t* position = &gather.spread[column * slots.size];
+    for (int64_t row = 0; row < slots.rows; ++row) {
+      for (int64_t at = 0; at < widths[column]; ++at) {
+        *position++ = static_cast<uint8_t>(start + row * gather.stride + at);
+      }
+    }
+    narrowest = std::min(narrowest, widths[column]);
   }
-  gather = {pack_by_transposing<kWidth>, kSquareBytes, gather.stride, kSide};
-  for (size_t column = 1; column <= kSide; ++column) gather.starts[column] = column * kWidth;
+  const int64_t rows_loaded = ceil_div(kStrip - gather.width, distance) + 1;
+  const int64_t rows_stored = ceil_div(kStrip, narrowest);
+  with_power_of_two<kStrip>(slots.size, [&](auto size) {
+    gather.routine = narrowest * slots.rows == size ? pack_by_transposing<size, true>
+                                                    : pack_by_transposing<size, size == 1>;
+  });
+  gather.rows_per_load = static_cast<uint8_t>(slots.rows);
+  gather.rows_overrun = static_cast<uint8_t>(
+      std::max(rows_loaded - slots.rows, rows_stored - kStrip / slots.size * slots.rows));
   return true;
 }
 

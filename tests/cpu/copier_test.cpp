@@ -98,9 +98,8 @@ class CopierTest : public testing::TestWithParam<int64_t> {
 
     const Layout layout =
         *layout_of({c.axis, true, Pieces::listed(c.sizes)}, c.shape, c.element_bytes);
-    for (const int64_t streaming_bytes : {int64_t{0}, INT64_MAX}) {
-      const Copier copier(layout, c.axis, {c.element_bytes, c.shape, c.strides},
-                          {1, streaming_bytes});
+    for (const Thresholds thresholds : {Thresholds{1, 0}, {1, INT64_MAX, pick({0, INT64_MAX})}}) {
+      const Copier copier(layout, c.axis, {c.element_bytes, c.shape, c.strides}, thresholds);
       for (const int64_t threads : {int64_t{1}, draw(2, 7)}) {
         std::vector<Bytes> actual;
         std::vector<void*> places(expected.size());
@@ -113,7 +112,8 @@ class CopierTest : public testing::TestWithParam<int64_t> {
         ASSERT_TRUE(actual == expected)
             << c.element_bytes << "-byte elements, shape " << list_text(c.shape) << ", strides "
             << list_text(c.strides) << ", axis " << c.axis << ", sizes " << list_text(c.sizes)
-            << ", " << threads << " threads, streaming from " << streaming_bytes;
+            << ", " << threads << " threads, streaming from " << thresholds.streaming_bytes
+            << ", prefetching from " << thresholds.prefetching_bytes;
       }
     }
   }
@@ -145,6 +145,22 @@ TEST_P(CopierTest, EveryTail) {
     for (const int64_t width : {1, 2, 4, 8}) {
       check_rows(rows, Ints(16 / width, width), pick({0, 0, 3}), pick({1, -1}));
     }
+  }
+}
+
+TEST_P(CopierTest, MixedNarrowWidths) {
+  for (int trial = 0; trial < 600 && !HasFailure(); ++trial) {
+    Ints widths(pick({1, 2, 3, 5, 9, 20, 40}));
+    const int64_t widest = pick({1, 2, 3, 4, 6, 8, 16, 40});
+    for (int64_t& width : widths) width = draw(trial % 4 == 0 ? widest : 1, widest);
+    check_rows(draw(1, pick({40, 400})), widths, pick({0, 0, 1, 7}), pick({1, -1}));
+  }
+}
+
+TEST_P(CopierTest, RowsThatShareCacheSets) {
+  for (const int64_t row : {256, 1024, 4096}) {
+    for (const int64_t width : {1, 4, 16})
+      check_rows(draw(33, 140), Ints(256 / width, width), row - 256);
   }
 }
 
@@ -206,10 +222,39 @@ TEST_P(CopierTest, TransposedTiles) {
   }
 }
 
+TEST_P(CopierTest, TransposedBoxes) {
+  for (int trial = 0; trial < 150 && !HasFailure(); ++trial) {
+    const int64_t width = pick({1, 2, 4, 8, 16});
+    const int64_t inner = pick({1, 1, 2, 5, 23});
+    const Ints sizes{draw(1, 4), draw(1, 400 / inner), draw(0, 40 / inner)};
+    const int64_t extent = std::accumulate(sizes.begin(), sizes.end(), int64_t{0});
+    const int64_t rows = draw(1, pick({40, 200}) / width + 2);
+    const int64_t step = rows * width * pick({1, 1, -1});
+    check({width, {rows, extent, inner}, {width, step, extent * step}, 1, sizes});
+  }
+}
+
+TEST_P(CopierTest, ManyNarrowPiecesOfAStridedInput) {
+  for (int trial = 0; trial < 60 && !HasFailure(); ++trial) {
+    Case c{pick({1, 2, 4, 8}), {}, {}, 2, Ints(pick({8, 70, 600}))};
+    const int64_t longest = pick({1, 2, 9});
+    for (int64_t& size : c.sizes) size = draw(0, longest);
+    c.sizes[draw(0, 7)] = pick({1, 1024 / c.element_bytes});
+    const int64_t extent = std::accumulate(c.sizes.begin(), c.sizes.end(), int64_t{0});
+    const int64_t rows = draw(1, 50'000 / (extent * c.element_bytes) + 1);
+    const int64_t step = c.element_bytes * pick({-1, 2});
+    c.shape = {draw(1, 2), rows, extent};
+    c.strides = {(rows + 1) * extent * step, extent * step * pick({1, -1}), step};
+    if (trial % 3 == 0) c.strides = {c.strides[0], step, rows * step};
+    check(c);
+  }
+}
+
 TEST_P(CopierTest, RowsThatOverlap) {
   for (const int64_t stride : {-3, -1, 0, 1, 2, 5}) {
     check({1, {500, 12}, {stride, 1}, 1, {1, 4, 7}});
     check({1, {500, 16}, {stride, 1}, 1, {4, 4, 4, 4}});
+    check({1, {500, 80}, {stride, 1}, 1, {3, 2, 11, 25, 39}});
   }
 }
 
