@@ -94,7 +94,7 @@ class Columns {
 };
 
 constexpr int64_t kCachedBytes = 1'500'007;
-constexpr int64_t kStreamedBytes = 9'000'011;
+constexpr int64_t kStreamedBytes = 12'600'011;
 
 TEST(Threads, AHostsThreadsShareEveryRoutine) {
   for (const int64_t bytes : {kCachedBytes, kStreamedBytes}) {
