@@ -1,6 +1,7 @@
 """The measurements. Each gives the seconds that every contender takes for one call."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -57,7 +58,9 @@ def narrow_split(workload: Workload) -> Times:
     field = Field(workload)
     contenders = {"copy": field.numpy_copy(), "Cleave": field.cleave(1)[0]}
     if limit_to_avx2(False):
-        contenders["AVX2"] = on_avx2(contenders["Cleave"])
+        # With the same shape, it would reuse the plan that holds the best routines.
+        twin = Field(replace(workload, shape=(*workload.shape, 1)))
+        contenders["AVX2"] = on_avx2(twin.cleave(1)[0])
     return compare(contenders, 1, rounds=5)
 
 

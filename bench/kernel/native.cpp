@@ -62,8 +62,8 @@ double time_plan(int64_t calls, size_t threads, bool checked, const void* input,
 /// the same Highway library. Returns whether this CPU has AVX2.
 bool limit_to_avx2(bool is_limited) {
   const bool has_avx2 = (hwy::SupportedTargets() & HWY_AVX2) != 0;
-  hwy::DisableTargets(has_avx2 && is_limited ? HWY_AVX2 - 1
-                                             : 0);  // Better targets have lower bits.
+  constexpr int64_t kBetterTargets = HWY_AVX2 - 1;
+  hwy::DisableTargets(has_avx2 && is_limited ? kBetterTargets : 0);
   return has_avx2;
 }
 

@@ -127,7 +127,7 @@ def overhead(times: Times) -> str:
     calls = {
         "run_unchecked": "C++ `Plan::run_unchecked`",
         "run": "C++ `Plan::run`, which checks the outputs",
-        "cleave.split": "`cleave.split`, which plans, allocates and copies",
+        "cleave.split": "`cleave.split`, which allocates and copies",
         "views": "`cleave.split` with `copy=False`",
         "numpy.split": "`numpy.split`, which makes views",
     }
