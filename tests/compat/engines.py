@@ -15,6 +15,8 @@ from lower.programs.running import assert_same
 from lower.test_engine_rewrites import (
     BAGS,
     OVERWRITTEN,
+    OWN_SCAN,
+    OWN_SCAN_RUNS,
     RECURRENCE,
     SCANS,
     bag_runs,
@@ -146,8 +148,8 @@ def test_a_form_passes_for_tract_just_if_tract_runs_it(tmp_path, form):
         ("tvm", "ReduceMin:extents", "Shape Concat Gather ReduceMin Cast Add"),
         ("tvm", "ReduceMax:nothing", "Less NonZero Cast Size Equal ReduceMax Where Reshape Exp"),
         ("tract", "Slice:backward", "Shape Gather Sub Squeeze Range Sub Gather Neg"),
-        ("openvino", "Loop:passed-on", "Greater Loop Identity Add Identity"),
-        ("openvino", "Loop:reads-condition", "Greater Loop Identity Identity Where"),
+        ("openvino", "Loop:passed-on", "Greater Max Loop Identity Add Identity"),
+        ("openvino", "Loop:reads-condition", "Greater Max Loop Identity Identity Where"),
         ("qnn", "AveragePool:spare-pads", "AveragePool"),
         ("qnn", "Cast:int64-output", "Less Cast Reshape"),
         ("qnn", "Gather:int64-output", "Add Gather Reshape"),
@@ -231,6 +233,13 @@ def test_openvino_keeps_an_overwritten_state_without_trips(failure):
     model = parse(OVERWRITTEN)
     assert failure("openvino", model, counted_runs(model))
     assert failure("openvino", lowered_for("openvino", model), counted_runs(model)) == ""
+
+
+@pytest.mark.parametrize("opset", [11, 18])
+def test_a_models_own_scan_output_without_trips_on_openvino(failure, opset):
+    model = parse(OWN_SCAN, opset)
+    assert failure("openvino", model, OWN_SCAN_RUNS[:-1])  # The negative count would never end.
+    assert failure("openvino", lowered_for("openvino", model), OWN_SCAN_RUNS) == ""
 
 
 def test_an_overwritten_state_of_any_shape_on_openvino(failure):

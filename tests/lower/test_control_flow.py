@@ -352,6 +352,11 @@ def each_row(read, trips="rows"):
             on = Identity (go) at = Unsqueeze (i, zero) {read} }}> }}""")
 
 
+def slices_in_loop(model):
+    (loop,) = [node for node in model.graph.node if node.op_type == "Loop"]
+    return [node.op_type for node in loop.attribute[0].g.node].count("Slice")
+
+
 PAIR = "from = Mul (at, two) to = Add (from, two) piece = Slice (x, from, to)"
 
 
@@ -367,7 +372,7 @@ PAIR = "from = Mul (at, two) to = Add (from, two) piece = Slice (x, from, to)"
 def test_a_piece_of_fixed_size_is_gathered(read, trips):
     model = each_row(read, trips)
     lowered = cleave.lower(model, target="openvino").model
-    assert "Slice" not in ops_of(lowered)
+    assert slices_in_loop(lowered) == 0
     x = floats(5, 2)
     assert_runs(
         lowered, [({"x": x}, {"y": session(model, Level.ORT_DISABLE_ALL).run(None, {"x": x})[0]})]
@@ -375,8 +380,7 @@ def test_a_piece_of_fixed_size_is_gathered(read, trips):
 
 
 def test_a_slice_that_may_be_cut_short_stays():
-    model = each_row(PAIR)
-    assert cleave.lower(model, target="openvino").model == model
+    assert slices_in_loop(cleave.lower(each_row(PAIR), target="openvino").model) == 1
 
 
 def test_a_squeezed_slice_has_one_element():

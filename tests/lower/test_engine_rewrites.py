@@ -155,6 +155,29 @@ def test_an_overwritten_state_is_read_only_if_there_may_be_no_trips():
     assert "Concat" not in ops_of(lower_fully(model, target="openvino", dim={"n": 40}).model)
 
 
+OWN_SCAN = """main (float[5, 3] x, int64 n) => (float[?, 3] rows) <bool yes = {1}> {
+    rows = Loop (n, yes) <body = trip (int64 i, bool go) => (bool on, float[3] row) {
+        on = Identity (go) row = Gather (x, i) }> }"""
+OWN_SCAN_RUNS = [
+    ({"x": floats(5, 3), "n": np.array(n)}, {"rows": floats(5, 3)[: max(n, 0)]})
+    for n in (3, 0, 2, -1)
+]
+
+
+@pytest.mark.parametrize(("opset", "raises"), [(11, "Where"), (18, "Max")])
+def test_a_models_own_loop_is_guarded_against_no_trips(opset, raises):
+    lowered = lower_fully(parse(OWN_SCAN, opset), target="openvino").model
+    assert ops_of(lowered).count(raises) == 1
+    assert lowered.graph.node[-1].op_type == "Slice"
+    assert_runs(lowered, OWN_SCAN_RUNS)
+
+
+@pytest.mark.parametrize("opset", [8, 9])
+def test_a_loop_that_is_too_old_to_guard_is_reported(opset):
+    (reason,) = cleave.lower(parse(OWN_SCAN, opset), target="openvino").report.remaining
+    assert reason.why == "it gives wrong results if it makes no trips"
+
+
 RETURNED_INPUT = "main (float[2] x) => (float[2] x, float[2] y) { y = Neg (x) }"
 
 
