@@ -157,6 +157,36 @@ def test_the_bytes_that_are_moved_are_linear_in_the_trips(kind, tmp_path):
     assert many - some < 2.2 * (some - few)  # A quadratic cost gives 4.
 
 
+def test_the_loops_own_small_rows_are_not_copied_for_each_block(tmp_path):
+    model = model_of(
+        f"""start = SequenceConstruct (x) all, firsts = Loop (n, "", start)
+            <body = trip (int64 i, bool go, before) => (bool on, after, float[64] first) {{
+            on = Identity (go) {APPEND} width = Constant <value_ints = [64]> ()
+            number = Cast <to = 1> (i) first = Expand (number, width) }}> {JOIN}""",
+        "float[?, ?] y, float[?, 64] firsts",
+    )
+    lowered = check(model, *map(feed, SIZES), feed([1] * 100 + [ROWS] + [0] * 300 + [1024])).model
+    without = lower_fully(model_of(loop(APPEND) + JOIN)).model
+    few, some, many = (
+        sum(bytes_written(lowered, inputs, tmp_path))
+        - sum(bytes_written(without, inputs, tmp_path))
+        for inputs in (feed([1024] * n) for n in (10, 20, 40))
+    )
+    assert many - some < 2.2 * (some - few)
+
+
+def test_a_loop_that_also_scans_strings_is_told_what_grows():
+    model = model_of(
+        f"""start = SequenceConstruct (x) all, names = Loop (n, "", start)
+            <body = trip (int64 i, bool go, before) => (bool on, after, string name) {{
+            on = Identity (go) {APPEND} name = Cast <to = 8> (i) }}> {JOIN}""",
+        "float[?, ?] y, string[?] names",
+    )
+    lowered = check(model, feed([]), feed([1024, 0, 1024]))
+    assert ops_of(lowered.model).count("Loop") == 1
+    assert codes_of(lowered.report.notes) == ["note.grows"]
+
+
 def test_one_large_piece_does_not_widen_the_blocks_to_its_size(tmp_path):
     lowered = lower_fully(model_of(loop(APPEND, "start = SequenceEmpty ()") + JOIN)).model
     x, small = floats(60_000, COLUMNS), [200] * 200
