@@ -242,6 +242,21 @@ def test_a_models_own_scan_output_without_trips_on_openvino(failure, opset):
     assert failure("openvino", lowered_for("openvino", model), OWN_SCAN_RUNS) == ""
 
 
+def test_a_trip_that_appends_nothing_adds_no_element_on_openvino(failure):
+    model = parse("""main (float[a, b] x, int64[trips] sizes, int64 n) => (int64 y, float[?, ?] z)
+        <int64 two = {2}, int64[1] down = {0}> {
+        start = SequenceConstruct (x)
+        all = Loop (n, "", start) <body = trip (int64 i, bool go, before) => (bool on, after) {
+            on = Identity (go) size = Gather (sizes, i) end = Unsqueeze (size, down)
+            piece = Slice (x, down, end, down) wanted = Less (two, size)
+            after = If (wanted) <
+                then_branch = a () => (more) { more = SequenceInsert (before, piece) },
+                else_branch = b () => (same) { same = Identity (before) }> }>
+        y = SequenceLength (all) z = ConcatFromSequence <axis = 0> (all) }""")
+    runs = [interpret(model, x=floats(6, 2), sizes=np.array([2, 0, 5]), n=3)]
+    assert failure("openvino", lowered_for("openvino", model), runs) == ""
+
+
 def test_an_overwritten_state_of_any_shape_on_openvino(failure):
     model = parse("""main (float[4] x, float[2] start, int64 n) => (float[?] y)
         <int64[1] zero = {0}, bool yes = {1}> {

@@ -118,7 +118,7 @@ Joined convert(Builder& b, const List& list, const JoinLayout& layout, const Ele
   } else {
     Value* stack = stacked(b, *from, layout.axis);
     to.data = merge_axes(b, stack, layout.axis);
-    to.sizes = mul(b, expand(b, 1, length_of(b, *from)), extent_of(b, stack, layout.axis + 1));
+    to.sizes = expand(b, extent_of(b, stack, layout.axis + 1), length_of(b, *from));
   }
   return to;
 }

@@ -116,9 +116,9 @@ void pack_cut(Builder& b, const Joined& cut, Joined& packed) {
   Value* data = cut.data;
   if (cut.layout.form == Form::kStack) {
     if (!view.is_leading) data = swap_leading(b, data, view.outer, view.total, view.inner);
-    packed.sizes = mul(b, expand(b, 1, view.total), step);
-    packed.shapes =
-        add(b, zeros(b, kInt64, shape_from(b, {view.total, 1})), row_with(list_constant(b, {})));
+    // Not arithmetic on an Expand, which OpenVINO gives one row where it should have none.
+    packed.sizes = expand(b, step, view.total);
+    packed.shapes = expand(b, row_with(list_constant(b, {})), shape_from(b, {view.total, 1}));
   } else {
     if (!view.is_leading) {
       Value* rows = packed_rows(b, view, cut.sizes);
