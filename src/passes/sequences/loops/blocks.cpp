@@ -27,7 +27,7 @@ using Values = std::vector<Value*>;
 constexpr int64_t kFirstBlockBytes = 1 << 16;
 /// A buffer that is not full scans a block of filler when another is. This bounds the waste.
 constexpr int64_t kMostWidthRatio = 8;
-/// A scan output whose rows are this small, such as a table of shapes, never ends a block.
+/// A scan output whose rows are this small, such as a table of shapes, seldom fills a block.
 constexpr int64_t kMostTableRowBytes = 256;
 
 /// What one output of the Loop is to the two loops around it.
@@ -266,7 +266,7 @@ class Drainer {
       if (roles_[i] == Role::kBuffer) {
         head.inputs[i + 2] = buffers[j];
         has_room = both(inside, has_room, is_below(inside, given, widths[j]));
-      } else if (roles_[i] == Role::kScan) {
+      } else {
         Value* room = as_scalar(b, sub(b, widths[j], shape_of(b, buffers[j])));
         Value* scanned = mul(inside, step, inside.op("Size", {given}));
         has_room = both(inside, has_room, less(inside, scanned, room));
