@@ -27,15 +27,16 @@ using Values = std::vector<Value*>;
 constexpr int64_t kFirstBlockBytes = 1 << 16;
 /// A buffer that is not full scans a block of filler when another is. This bounds the waste.
 constexpr int64_t kMostWidthRatio = 8;
-/// A scan output whose rows are this small, such as a table of shapes, seldom fills a block.
-constexpr int64_t kMostTableRowBytes = 256;
+/// A scan output whose rows are this small, such as a table of shapes, is simply carried. That
+/// copies it for each block, but spares short loops the nodes that would drain it.
+constexpr int64_t kMostTableRowBytes = 64;
 
 /// What one output of the Loop is to the two loops around it.
 enum class Role {
   kState,   ///< Carried through both.
   kBuffer,  ///< Drained in blocks.
+  kTable,   ///< A scan output, appended to a carried tensor after each block.
   kScan,    ///< A scan output, flattened and drained like a buffer.
-  kTable,   ///< The same with small rows, which starts with narrower blocks.
 };
 
 /// Marks the input of a body that is a buffer. Like any declaration, it is settled by the facts.
@@ -70,7 +71,7 @@ Value* both(Builder& b, Value* x, Value* y) { return x && y ? b.op("And", {x, y}
 struct Progress {
   Value* counter = nullptr;
   Value* goes_on = nullptr;  ///< The Loop's condition. Null if it is always true.
-  Values carried{};          ///< By output: a state, or a scan's shape. Null for a buffer.
+  Values carried{};          ///< By output: a state, a table, or a scan's shape. Null for a buffer.
 };
 
 class Drainer {
@@ -84,7 +85,7 @@ class Drainer {
         ports_(body_.inputs) {
     for (size_t i = 0; i < results_.size(); ++i) {
       roles_.push_back(role_of(b.facts(), loop, i));
-      if (roles_[i] != Role::kState) drained_.push_back(i);
+      if (roles_[i] == Role::kBuffer || roles_[i] == Role::kScan) drained_.push_back(i);
     }
   }
 
@@ -97,7 +98,7 @@ class Drainer {
     Values widths;
     for (const size_t i : drained_) {
       done.push_back(rounds.carry(b_.constant(type_of(i), {0}), kAnyLength));
-      widths.push_back(rounds.carry(list_constant(b_, {first_width(i)})));
+      widths.push_back(rounds.carry(list_constant(b_, {kFirstBlockBytes / bytes_of(i)})));
     }
     const Round round = run_blocks(b, before, widths);
     const Values wider = next_widths(b, widths, round.left);
@@ -111,7 +112,7 @@ class Drainer {
     Values results = last.carried;
     for (size_t j = 0; j < drained_.size(); ++j) {
       const size_t i = drained_[j];
-      results[i] = roles_[i] == Role::kBuffer ? done[j] : restack(done[j], last, i);
+      results[i] = roles_[i] == Role::kScan ? restack(done[j], last, i) : done[j];
     }
     return results;
   }
@@ -126,9 +127,8 @@ class Drainer {
   };
 
   ElementType type_of(size_t output) const { return b_.facts(results_[output]).type; }
-  int64_t first_width(size_t output) const {
-    const int64_t width = kFirstBlockBytes / static_cast<int64_t>(byte_width(type_of(output)));
-    return roles_[output] == Role::kTable ? width / kMostWidthRatio : width;
+  int64_t bytes_of(size_t output) const {
+    return static_cast<int64_t>(byte_width(type_of(output)));
   }
 
   /// The shape of the body's counter or condition, which is [] or [1].
@@ -150,7 +150,12 @@ class Drainer {
 
   Value* first_carried(size_t output) {
     if (roles_[output] == Role::kBuffer) return nullptr;
-    return roles_[output] == Role::kState ? operands_[output + 2] : list_constant(b_, {});
+    if (roles_[output] == Role::kState) return operands_[output + 2];
+    if (roles_[output] == Role::kScan) return list_constant(b_, {});
+    std::vector<int64_t> dims;
+    for (const Dim dim : *b_.facts(results_[output]).shape) dims.push_back(dim.offset);
+    dims.front() = 0;
+    return b_.constant(type_of(output), dims);
   }
 
   /// What the walk found to change in a state, which starts as `initial`.
@@ -290,9 +295,13 @@ class Drainer {
 
     for (size_t j = 0; j < drained_.size(); ++j) {
       Value*& given = after.carried[drained_[j]];
-      const bool is_scan = roles_[drained_[j]] != Role::kBuffer;
+      const bool is_scan = roles_[drained_[j]] == Role::kScan;
       buffers[j] = is_scan ? concat(b, {buffers[j], flatten(b, given)}) : given;
       given = is_scan ? shape_of(b, given) : nullptr;
+    }
+    for (size_t i = 0; i < results_.size(); ++i) {
+      if (roles_[i] == Role::kTable)
+        after.carried[i] = concat(b, {first.carried[i], after.carried[i]});
     }
     return after;
   }
