@@ -71,18 +71,6 @@ void check_output(const Request& request, size_t index, const Array& array) {
   if (!array.is_writable()) refuse_output(index, "read-only");
 }
 
-bool may_overlap_input(const Request& request, std::span<void* const> places) {
-  const cpu::Job& job = request.job;
-  const auto input = reinterpret_cast<intptr_t>(request.input.data());
-  bool may_overlap = input == 0;
-  for (size_t index = 0; index < places.size(); ++index) {
-    const int64_t begin = reinterpret_cast<intptr_t>(places[index]) - input;
-    const int64_t end = begin + job.layout.piece_bytes(static_cast<int64_t>(index));
-    may_overlap |= std::max(begin, job.reach.begin) < std::min(end, job.reach.end);
-  }
-  return may_overlap;
-}
-
 }  // namespace
 
 nb::list views_of(const Request& request) {
@@ -134,8 +122,11 @@ std::vector<Array> check_outputs(const Request& request, const nb::list& out,
 }
 
 void OverlapCheck::operator()(const Request& request, std::span<void* const> places) {
-  if (std::ranges::equal(places, passed_) && !may_overlap_input(request, places)) return;
-  unwrap(cpu::check_memory(request.job, request.input.data(), places));
+  const void* const input = request.input.data();
+  if (std::ranges::equal(places, passed_) && !cpu::may_overlap_input(request.job, input, places)) {
+    return;
+  }
+  unwrap(cpu::check_memory(request.job, input, places));
   passed_.assign(places.begin(), places.end());
 }
 

@@ -31,6 +31,7 @@ std::vector<Band> bands_of(const Layout& layout, int64_t stride, std::span<const
   std::vector<Band> bands;
   bands.reserve(count);
   int64_t position = 0;
+  // A gather is offered the next few neighbours. The same offer as before gets the same gather.
   std::array<int64_t, Gather::kMostColumns> widths{};
   size_t offered = 0;
   for (size_t output = 0; output < count;) {
@@ -50,9 +51,9 @@ std::vector<Band> bands_of(const Layout& layout, int64_t stride, std::span<const
       ++output;
       continue;
     }
+    const Band* const twin = is_same && offered == offered_before ? &bands.back() : nullptr;
     const auto make_gather = [&] {
-      if (is_same && offered == offered_before) return bands.back().gather;
-      return Gather::choose(std::span(widths).first(offered), stride);
+      return twin ? twin->gather : Gather::choose(std::span(widths).first(offered), stride);
     };
     const Band& band = bands.emplace_back(make_gather, layout.run_offset(piece), position, output);
     position = band.end();

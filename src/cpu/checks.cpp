@@ -28,6 +28,12 @@ std::optional<Reach> reach_of(const Source& source) {
   return reach;
 }
 
+bool overlaps_input(const Job& job, const void* input, const void* output, int64_t bytes) {
+  const auto begin = static_cast<intptr_t>(reinterpret_cast<uintptr_t>(output) -
+                                           reinterpret_cast<uintptr_t>(input));
+  return bytes != 0 && begin < job.reach.end && job.reach.begin - begin < bytes;
+}
+
 [[gnu::cold]] Diagnostic null_pointer(const std::string& name) {
   return {"kernel.null-pointer", fmt::format("{} is a null pointer", name),
           "only an empty tensor needs no memory", "pass the address of its first element"};
@@ -87,8 +93,6 @@ Diagnostic wrong_output_type(size_t index, std::string_view type, std::string_vi
 Status check_memory(const Job& job, const void* input, std::span<void* const> outputs) {
   if (job.layout.total_bytes() == 0) return {};
   if (input == nullptr) return null_pointer("the input");
-  const uintptr_t input_begin = reinterpret_cast<uintptr_t>(input) + job.reach.begin;
-  const uintptr_t input_end = reinterpret_cast<uintptr_t>(input) + job.reach.end;
 
   struct Occupied {
     uintptr_t begin, end;
@@ -101,8 +105,8 @@ Status check_memory(const Job& job, const void* input, std::span<void* const> ou
     const int64_t bytes = job.layout.piece_bytes(static_cast<int64_t>(index));
     if (bytes == 0) continue;
     if (outputs[index] == nullptr) return null_pointer(fmt::format("output {}", index));
+    if (overlaps_input(job, input, outputs[index], bytes)) return overlap(index, "the input");
     const auto begin = reinterpret_cast<uintptr_t>(outputs[index]);
-    if (begin < input_end && input_begin < begin + bytes) return overlap(index, "the input");
     *last++ = {begin, begin + bytes, index};
   }
   const auto collide = [](const Occupied& a, const Occupied& b) { return a.end > b.begin; };
@@ -111,6 +115,15 @@ Status check_memory(const Job& job, const void* input, std::span<void* const> ou
   const Occupied* const found = std::adjacent_find(first, last, collide);
   if (found == last) return {};
   return overlap(found[1].index, fmt::format("output {}", found->index));
+}
+
+bool may_overlap_input(const Job& job, const void* input, std::span<void* const> outputs) {
+  bool may_overlap = input == nullptr;
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    const int64_t bytes = job.layout.piece_bytes(static_cast<int64_t>(index));
+    may_overlap |= overlaps_input(job, input, outputs[index], bytes);
+  }
+  return may_overlap;
 }
 
 }  // namespace cleave::cpu

@@ -51,4 +51,7 @@ Diagnostic wrong_output_type(size_t index, std::string_view type, std::string_vi
 /// Refuses null pointers, and outputs that overlap the input's reach or each other.
 Status check_memory(const Job& job, const void* input, std::span<void* const> outputs);
 
+/// Whether `check_memory` could refuse this input, with outputs that it passed for another.
+bool may_overlap_input(const Job& job, const void* input, std::span<void* const> outputs);
+
 }  // namespace cleave::cpu

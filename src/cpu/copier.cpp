@@ -58,7 +58,8 @@ Copier::Copier(const Layout& layout, size_t axis, const Source& source, Threshol
   }
 }
 
-Copier::Copier(const Layout& layout, std::span<const int64_t> chosen) {
+Copier::Copier(const Layout& layout, std::span<const int64_t> chosen, Thresholds thresholds)
+    : thresholds_(thresholds) {
   for (const int64_t piece : chosen) bytes_ += layout.piece_bytes(piece);
   traffic_ = traffic_of(bytes_, thresholds_);
   if (bytes_ != 0) walk_.emplace<RowWalk>(layout, layout.row_bytes(), traffic_, chosen);

@@ -24,12 +24,13 @@ struct Thresholds {
 };
 
 /// Copies the bytes of the pieces to dense outputs. It chooses a walk, shares it among threads,
-/// checks nothing and allocates nothing once made.
+/// checks nothing and allocates nothing once made. It keeps no reference to the arguments that it
+/// was made from, and any number of threads may run it at once.
 class Copier {
  public:
   Copier(const Layout& layout, size_t axis, const Source& source, Thresholds thresholds = {});
-  /// For a dense input of which output i gets piece `chosen[i]`. Requires at least one.
-  Copier(const Layout& layout, std::span<const int64_t> chosen);
+  /// For a dense input of which output i gets piece `chosen[i]`, in any order and with repeats.
+  Copier(const Layout& layout, std::span<const int64_t> chosen, Thresholds thresholds = {});
 
   void run(const void* input, void* const* outputs, Executor& executor) const;
 

@@ -1,14 +1,18 @@
 // Compares the copier with an element-by-element copy, on each SIMD target that this CPU has.
-// Buffers end where their last byte does, so that AddressSanitizer sees any access past it.
+// Buffers touch pages that fault, so that an access past either end fails in every build.
 #include "cpu/copier.h"
 
 #include <gtest/gtest.h>
 #include <hwy/targets.h>
+#include <sys/mman.h>
 
 #include <algorithm>
-#include <cstring>
+#include <deque>
+#include <memory>
 #include <numeric>
 #include <random>
+#include <span>
+#include <stdexcept>
 #include <vector>
 
 #include "base/text.h"
@@ -32,12 +36,42 @@ class Backwards final : public Executor {
   size_t threads_;
 };
 
+/// Memory between two fences that fault.
+class Fenced {
+ public:
+  explicit Fenced(size_t most_mebibytes)
+      : bytes_(most_mebibytes * kMiB),
+        pages_(mmap(nullptr, bytes_ + 2 * kFence, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {
+    if (pages_ == MAP_FAILED || mprotect(room().data(), bytes_, PROT_READ | PROT_WRITE) != 0) {
+      throw std::runtime_error("no memory to fence");
+    }
+  }
+  Fenced(const Fenced&) = delete;
+  Fenced& operator=(const Fenced&) = delete;
+  ~Fenced() { munmap(pages_, bytes_ + 2 * kFence); }
+
+  /// Bytes that touch the upper fence, or else the lower one.
+  std::span<uint8_t> at_fence(size_t bytes, bool is_upper) const {
+    if (bytes > bytes_) throw std::length_error("the case is too large for its fences");
+    return is_upper ? room().last(bytes) : room().first(bytes);
+  }
+
+ private:
+  static constexpr size_t kFence = 64 * kKiB;  // A multiple of any size of page.
+
+  std::span<uint8_t> room() const { return {static_cast<uint8_t*>(pages_) + kFence, bytes_}; }
+
+  size_t bytes_;
+  void* pages_;
+};
+
 struct Case {
   int64_t element_bytes;
   Ints shape;
   Ints strides;
   size_t axis;
   Ints sizes;
+  Ints chosen;  // Of a dense input. None means all in turn.
 };
 
 /// The offset of every element of a box, in row-major order.
@@ -56,6 +90,36 @@ Ints offsets_of(const Ints& shape, const Ints& strides) {
   return offsets;
 }
 
+/// What each output should hold, copied an element at a time.
+std::vector<Bytes> pieces_of(const Case& c, const uint8_t* input) {
+  std::vector<Bytes> pieces;
+  int64_t start = 0;
+  for (const int64_t size : c.sizes) {
+    Ints shape = c.shape;
+    shape[c.axis] = size;
+    Bytes& bytes = pieces.emplace_back();
+    for (const int64_t offset : offsets_of(shape, c.strides)) {
+      const uint8_t* const element = input + (start * c.strides[c.axis] + offset);
+      bytes.insert(bytes.end(), element, element + c.element_bytes);
+    }
+    start += size;
+  }
+  if (c.chosen.empty()) return pieces;
+  std::vector<Bytes> chosen;
+  chosen.reserve(c.chosen.size());
+  for (const int64_t piece : c.chosen) chosen.push_back(pieces[piece]);
+  return chosen;
+}
+
+/// Frees all that the copier was made from, so that AddressSanitizer sees a reference to it.
+Copier copier_for(const Case& original, Thresholds thresholds) {
+  const auto c = std::make_unique<Case>(original);
+  const Layout layout =
+      *layout_of({c->axis, true, Pieces::listed(c->sizes)}, c->shape, c->element_bytes);
+  if (!c->chosen.empty()) return {layout, c->chosen, thresholds};
+  return {layout, c->axis, {c->element_bytes, c->shape, c->strides}, thresholds};
+}
+
 class CopierTest : public testing::TestWithParam<int64_t> {
  protected:
   void SetUp() override { hwy::SetSupportedTargetsForTest(GetParam()); }
@@ -66,10 +130,10 @@ class CopierTest : public testing::TestWithParam<int64_t> {
   }
   int64_t pick(const Ints& choices) { return choices[draw(0, std::ssize(choices) - 1)]; }
 
-  /// Runs a case with and without streaming, on one thread and on several, at random alignments.
+  /// Runs a case with and without streaming, on one thread and on several, at both fences.
   void check(const Case& c) {
-    int64_t origin = draw(0, 63);
-    int64_t size = origin + c.element_bytes;
+    int64_t origin = 0;
+    int64_t size = c.element_bytes;
     for (size_t axis = 0; axis < c.shape.size(); ++axis) {
       const int64_t span = (c.shape[axis] - 1) * c.strides[axis];
       size += std::abs(span);
@@ -77,43 +141,20 @@ class CopierTest : public testing::TestWithParam<int64_t> {
     }
     Bytes memory(size);
     std::generate(memory.begin(), memory.end(), std::ref(random_));
-    const uint8_t* const input = memory.data() + origin;
+    const std::vector<Bytes> expected = pieces_of(c, memory.data() + origin);
 
-    // Each output lies after a margin of random length, and before one unless it is the last.
-    std::vector<Bytes> expected;
-    Ints margins;
-    int64_t start = 0;
-    for (const int64_t piece_size : c.sizes) {
-      Ints shape = c.shape;
-      shape[c.axis] = piece_size;
-      Bytes bytes(margins.emplace_back(draw(0, 63)), kUntouched);
-      for (const int64_t offset : offsets_of(shape, c.strides)) {
-        const uint8_t* const element = input + (start * c.strides[c.axis] + offset);
-        bytes.insert(bytes.end(), element, element + c.element_bytes);
-      }
-      start += piece_size;
-      if (start < c.shape[c.axis]) bytes.insert(bytes.end(), 64, kUntouched);
-      expected.push_back(std::move(bytes));
-    }
-
-    const Layout layout =
-        *layout_of({c.axis, true, Pieces::listed(c.sizes)}, c.shape, c.element_bytes);
     for (const Thresholds thresholds : {Thresholds{1, 0}, {1, INT64_MAX, pick({0, INT64_MAX})}}) {
-      const Copier copier(layout, c.axis, {c.element_bytes, c.shape, c.strides}, thresholds);
+      const Copier copier = copier_for(c, thresholds);
+      bool is_upper = draw(0, 1) == 1;
       for (const int64_t threads : {int64_t{1}, draw(2, 7)}) {
-        std::vector<Bytes> actual;
-        std::vector<void*> places(expected.size());
-        for (size_t index = 0; index < expected.size(); ++index) {
-          places[index] =
-              actual.emplace_back(expected[index].size(), kUntouched).data() + margins[index];
-        }
-        Backwards executor(threads);
-        copier.run(input, places.data(), executor);
-        ASSERT_TRUE(actual == expected)
+        is_upper = !is_upper;
+        const std::span<uint8_t> input = input_.at_fence(memory.size(), is_upper);
+        std::ranges::copy(memory, input.begin());
+        ASSERT_TRUE(writes_exactly(expected, copier, input.data() + origin, threads))
             << c.element_bytes << "-byte elements, shape " << list_text(c.shape) << ", strides "
             << list_text(c.strides) << ", axis " << c.axis << ", sizes " << list_text(c.sizes)
-            << ", " << threads << " threads, streaming from " << thresholds.streaming_bytes
-            << ", prefetching from " << thresholds.prefetching_bytes;
+            << ", chosen " << list_text(c.chosen) << ", " << threads << " threads, streaming from "
+            << thresholds.streaming_bytes << ", prefetching from " << thresholds.prefetching_bytes;
       }
     }
   }
@@ -126,7 +167,32 @@ class CopierTest : public testing::TestWithParam<int64_t> {
   std::minstd_rand random_{static_cast<uint32_t>(GetParam() % 1009)};
 
  private:
-  static constexpr uint8_t kUntouched = 0xA5;
+  /// Each output lies between two margins, of which the one at the fence is often empty.
+  bool writes_exactly(const std::vector<Bytes>& pieces, const Copier& copier, const uint8_t* input,
+                      int64_t threads) {
+    constexpr uint8_t kUntouched = 0xA5;
+    while (outputs_.size() < pieces.size()) outputs_.emplace_back(1);
+    std::vector<Bytes> expected;
+    std::vector<std::span<uint8_t>> actual;
+    std::vector<void*> places;
+    for (const Bytes& piece : pieces) {
+      const bool is_upper = draw(0, 1) == 1;
+      const size_t gap = draw(0, 1) * draw(1, kCacheLine - 1);
+      const size_t start = is_upper ? kCacheLine : gap;
+      Bytes& bytes = expected.emplace_back(gap + piece.size() + kCacheLine, kUntouched);
+      const auto room =
+          actual.emplace_back(outputs_[places.size()].at_fence(bytes.size(), is_upper));
+      std::ranges::copy(bytes, room.begin());
+      std::ranges::copy(piece, bytes.data() + start);
+      places.push_back(piece.empty() ? nullptr : room.data() + start);
+    }
+    Backwards executor(threads);
+    copier.run(input, places.data(), executor);
+    return std::ranges::equal(actual, expected, std::ranges::equal);
+  }
+
+  Fenced input_{8};
+  std::deque<Fenced> outputs_;
 };
 
 TEST_P(CopierTest, EveryNarrowWidthInEveryRow) {
@@ -159,8 +225,9 @@ TEST_P(CopierTest, MixedNarrowWidths) {
 
 TEST_P(CopierTest, RowsThatShareCacheSets) {
   for (const int64_t row : {256, 1024, 4096}) {
-    for (const int64_t width : {1, 4, 16})
+    for (const int64_t width : {1, 4, 16}) {
       check_rows(draw(33, 140), Ints(256 / width, width), row - 256);
+    }
   }
 }
 
@@ -185,6 +252,24 @@ TEST_P(CopierTest, ManyTilesAndPieces) {
     }
     const int64_t row = std::accumulate(widths.begin(), widths.end(), int64_t{0});
     check_rows(draw(1, 60000 / row), widths, pick({0, 0, 3}), pick({1, 1, -1}));
+  }
+}
+
+TEST_P(CopierTest, PiecesThatAreSkippedRepeatedOrReordered) {
+  for (int trial = 0; trial < 200 && !HasFailure(); ++trial) {
+    Case c{1, {}, {}, 1, Ints(pick({1, 2, 3, 5, 16, 40}))};
+    const int64_t widest = pick({1, 2, 4, 9, 100});
+    for (int64_t& size : c.sizes) size = draw(trial % 2 == 0 ? widest : 0, widest);
+    c.sizes.front() += trial % 2;
+    const int64_t row = std::accumulate(c.sizes.begin(), c.sizes.end(), int64_t{0});
+    c.shape = {draw(1, 12000 / row), row};
+    c.strides = {row, 1};
+    const int64_t count = std::ssize(c.sizes);
+    c.chosen.resize(draw(1, count + 2));
+    int64_t piece = draw(0, count - 1);
+    for (int64_t& next : c.chosen)
+      next = piece = (piece + pick({1, 1, 1, 0, 2, count - 1})) % count;
+    check(c);
   }
 }
 
