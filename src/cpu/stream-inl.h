@@ -113,16 +113,16 @@ HWY_INLINE void stream_staged(const Gather& gather, void* const* to, const std::
     const int64_t first = std::max<int64_t>(begin - rows_per_line, 0);
     const int64_t stop = std::min(begin + batch, end);
     std::array<void*, Gather::kMostColumns> places;
-    for (size_t column = 0, start = 0; column < gather.columns;
-         start += gather.width_of(column++)) {
+    int64_t start = 0;  // The widths of the columns before.
+    for (size_t column = 0; column < gather.columns; start += gather.width_of(column++)) {
       const int64_t packed = ceil_div((stop - first) * start, kCacheLine);
       places[column] = stage + packed * kCacheLine + column * kOvershoot;
     }
     gather.pack(places.data(), from + first * gather.stride, 0, stop - first,
                 std::min<int64_t>(rows - stop, gather.rows_overrun));
     const bool is_sequential = gather.stride == gather.width && stop + 4 * batch < rows;
-    for (size_t column = 0, start = 0; column < gather.columns;
-         start += gather.width_of(column++)) {
+    start = 0;
+    for (size_t column = 0; column < gather.columns; start += gather.width_of(column++)) {
       const int64_t width = gather.width_of(column);
       const int64_t upcoming = (stop + 2 * batch) * gather.width + batch * start;
       auto* const output = static_cast<std::byte*>(to[column]);
