@@ -17,6 +17,12 @@ bool may_lose_rest(const std::filesystem::path& input, const ConvertOptions& opt
          std::filesystem::is_regular_file(*options.rest, absent);
 }
 
+/// The first file that the run opens would take that descriptor's number, and be written to.
+bool names_closed_descriptor(const std::optional<std::filesystem::path>& path) {
+  std::error_code absent;
+  return path && os::names_descriptor(*path) && !std::filesystem::exists(*path, absent);
+}
+
 }  // namespace
 
 Result<Converted> convert(const ModelSource& model, const ConvertOptions& options) {
@@ -26,6 +32,12 @@ Result<Converted> convert(const ModelSource& model, const ConvertOptions& option
   if (lowering.rest && options.output && !options.rest) {
     return Diagnostic{"option.rest", "the model has an output path, and its rest has none",
                       "one is of no use without the other", "give the rest a path too"};
+  }
+  for (const auto& output : {options.output, options.rest}) {
+    if (!options.output || !names_closed_descriptor(output)) continue;
+    return Diagnostic{"file.unwritable", "the file cannot be written", "its descriptor is closed",
+                      "redirect the descriptor to a file or a pipe, or name a file",
+                      output->string()};
   }
   if (path && options.output && options.rest && os::is_same_file(*path, *options.rest)) {
     return Diagnostic{"option.rest", "the rest would replace the input",

@@ -271,6 +271,23 @@ def test_standard_input_and_output(tmp_path, output):
     assert_lowered_sample(save(done.stdout, tmp_path / "out.onnx"))
 
 
+@pytest.mark.parametrize(
+    "words", ["-o /dev/stdout >&-", "-o /dev/fd/3", "-o out.onnx --target qnn --rest /dev/fd/4"]
+)
+@pytest.mark.linux
+def test_a_closed_descriptor_is_not_taken_for_another_file(tmp_path, words):
+    source = save(sample(), tmp_path / "model.onnx")
+    before = contents_of(tmp_path)
+    done = run("lower", source, under=["sh", "-c", f'"$@" {words}', "sh"], cwd=tmp_path)
+    assert (done.returncode, b"[file.unwritable]" in done.stderr) == (2, True)
+    assert contents_of(tmp_path) == before
+
+
+def test_an_empty_output_path_is_refused(tmp_path):
+    done = run("lower", save(sample(), tmp_path / "model.onnx"), "-o", "", cwd=tmp_path)
+    assert (done.returncode, [path.name for path in tmp_path.iterdir()]) == (2, ["model.onnx"])
+
+
 @pytest.mark.linux
 def test_named_pipes(tmp_path):
     source, sink = tmp_path / "source", tmp_path / "sink"

@@ -37,9 +37,10 @@ bool is_same_file(const fs::path& a, const fs::path& b) {
 
 bool names_descriptor(const fs::path& path) {
   std::error_code absent;
-  const fs::path folder = fs::canonical(fs::absolute(path).parent_path(), absent);
-  return folder == "/dev/fd" || ((folder == "/dev" || folder.native().starts_with("/proc/")) &&
-                                 fs::is_symlink(path, absent));
+  const fs::path folder = fs::canonical(fs::absolute(path, absent).parent_path(), absent);
+  const bool is_in_proc = folder.native().starts_with("/proc/");
+  return folder == "/dev/fd" || (is_in_proc && folder.filename() == "fd") ||
+         ((folder == "/dev" || is_in_proc) && fs::is_symlink(path, absent));
 }
 
 bool is_stream(const fs::path& path) {
