@@ -2,7 +2,7 @@
 import { setFlagsFromString } from "node:v8";
 import { CleaveError } from "./error.js";
 import { programPath, useHostFiles } from "./rewriter/host-files.js";
-import { withCtrlC } from "./rewriter/interrupt.js";
+import { CtrlC } from "./rewriter/interrupt.js";
 import { NodeEngine } from "./rewriter/node-engine.js";
 import { Program } from "./rewriter/program.js";
 
@@ -11,9 +11,9 @@ setFlagsFromString("--wasm-lazy-validation --wasm-tiering-budget=100000000");
 
 try {
   const program = await Program.start({ NO_COLOR: process.env.NO_COLOR ?? "" }, new NodeEngine());
-  const temporaries = useHostFiles(program.runtime);
-  const words = process.argv.slice(2);
-  process.exit(await withCtrlC(() => program.run(words.map(programPath)), words, temporaries));
+  const ctrlC = new CtrlC();
+  useHostFiles(program.runtime, ctrlC);
+  process.exit(await ctrlC.catchDuring(() => program.run(process.argv.slice(2).map(programPath))));
 } catch (error) {
   if (!(error instanceof CleaveError)) throw error;
   console.error(`error: ${error.message}`);

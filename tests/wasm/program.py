@@ -1,11 +1,13 @@
 """The npm package's program does what the native one does. `make test-js` runs this file."""
 
+import fcntl
 import json
 import os
 import pty
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -142,6 +144,32 @@ def test_ctrl_c_leaves_no_file(tmp_path):
             time.sleep(0.005)
         running.send_signal(signal.SIGINT)
     assert (running.returncode, list(tmp_path.iterdir())) == (-signal.SIGINT, [source.parent])
+
+
+def wait_until_asleep(process):
+    quiet_looks = 0
+    while quiet_looks < 30 and process.poll() is None:
+        is_asleep = "State:\tS" in Path(f"/proc/{process.pid}/status").read_text()
+        quiet_looks = quiet_looks + 1 if is_asleep else 0
+        time.sleep(0.01)
+
+
+@pytest.mark.parametrize("words", ["lower --output=pipe.npy", "check --value x=pipe.npy", "check"])
+def test_ctrl_c_ends_the_wait_for_a_pipe(tmp_path, words):
+    """The last case waits to print."""
+    source = save(sample(), tmp_path / "model.onnx")
+    os.mkfifo(tmp_path / "pipe.npy")
+    reader, full = os.pipe()
+    os.write(full, bytes(fcntl.fcntl(full, fcntl.F_GETPIPE_SZ)))
+    running = subprocess.Popen([*NPM_PROGRAM, *words.split(), source], cwd=tmp_path, stdout=full)
+    try:
+        wait_until_asleep(running)
+        running.send_signal(signal.SIGINT)
+        assert running.wait(60) == -signal.SIGINT
+    finally:
+        running.kill()
+        os.close(reader)
+        os.close(full)
 
 
 def test_what_it_lacks_is_explained(tmp_path):

@@ -3,6 +3,7 @@
 import * as fs from "node:fs";
 import { isatty } from "node:tty";
 import type { FileNode, Runtime, Stream } from "./cleave.js";
+import type { CtrlC } from "./interrupt.js";
 
 const IS_WINDOWS = process.platform === "win32";
 
@@ -49,9 +50,7 @@ function write(fd: number, bytes: Int8Array, from: 0, length: number, at?: numbe
   }
 }
 
-/** Gives the paths that the program's temporary files have had, which grow as it runs. */
-export function useHostFiles({ FS, ERRNO_CODES }: Runtime): ReadonlySet<string> {
-  const temporaries = new Set<string>();
+export function useHostFiles({ FS, ERRNO_CODES }: Runtime, ctrlC: CtrlC): void {
   function withErrno<Arguments extends unknown[], Result>(call: (...all: Arguments) => Result) {
     return (...all: Arguments): Result => {
       try {
@@ -91,7 +90,8 @@ export function useHostFiles({ FS, ERRNO_CODES }: Runtime): ReadonlySet<string> 
       for (const [name, flag] of Object.entries(OPEN_FLAGS)) {
         if (flags & flag) hostFlags |= fs.constants[name as keyof typeof OPEN_FLAGS];
       }
-      if (flags & OPEN_FLAGS.O_EXCL) temporaries.add(hostPath(path));
+      if (flags & OPEN_FLAGS.O_EXCL) ctrlC.temporaries.add(hostPath(path));
+      if (fs.statSync(hostPath(path), { throwIfNoEntry: false })?.isFIFO()) ctrlC.stopCatching();
       return streamOf(fs.openSync(hostPath(path), hostFlags, mode), path);
     },
     close({ fd }: Stream) {
@@ -102,11 +102,14 @@ export function useHostFiles({ FS, ERRNO_CODES }: Runtime): ReadonlySet<string> 
     llseek: (stream: Stream, offset: number, isRelative: number) =>
       (stream.position = offset + (isRelative ? stream.position : 0)),
     read: transfer(fs.readSync as Parameters<typeof transfer>[0]),
-    write: transfer(write),
+    write: transfer((fd, ...rest) => {
+      // Only a terminal is printed to while there are temporary files.
+      if (fd <= 2 && !isatty(fd)) ctrlC.stopCatching();
+      return write(fd, ...rest);
+    }),
   };
   for (const [name, call] of Object.entries(calls)) {
     Object.assign(FS, { [name]: withErrno(call as (...all: unknown[]) => unknown) });
   }
   for (const fd of [0, 1, 2]) streamOf(fd);
-  return temporaries;
 }
