@@ -3,6 +3,7 @@ import type { FileNode, Stream } from "./cleave.js";
 import type { Engine } from "./engine.js";
 import type { Outline } from "./outline.js";
 import { Program } from "./program.js";
+import { Readers } from "./readers.js";
 
 export type Data = Uint8Array | Blob;
 export type Chunks = Uint8Array<ArrayBuffer>[];
@@ -11,40 +12,6 @@ export type Chunks = Uint8Array<ArrayBuffer>[];
 export const FOLDER = "/models";
 
 const REGULAR_FILE = 0o100644;
-const MOST_READ_AHEAD = 8 << 20;
-
-/** Only workers have it. */
-declare const FileReaderSync:
-  (new () => { readAsArrayBuffer(blob: Blob): ArrayBuffer }) | undefined;
-
-type Reader = (start: number, end: number) => Uint8Array;
-
-/** Each fetch waits for another process, so it fetches more the longer the reads go on in order. */
-function readingAhead(fetch: Reader): Reader {
-  let held: Uint8Array = new Uint8Array();
-  let heldFrom = 0;
-  let inOrderFrom = 0;
-  return (start, end) => {
-    const heldTo = heldFrom + held.length;
-    if (start < heldFrom || start > heldTo) inOrderFrom = start;
-    if (start < heldFrom || end > heldTo) {
-      held = fetch(start, end + Math.min(start - inOrderFrom, MOST_READ_AHEAD));
-      heldFrom = start;
-    }
-    return held.subarray(start - heldFrom, end - heldFrom);
-  };
-}
-
-async function readerOf(data: Data): Promise<Reader> {
-  if (data instanceof Blob && typeof FileReaderSync !== "undefined") {
-    const reader = new FileReaderSync();
-    return readingAhead(
-      (start, end) => new Uint8Array(reader.readAsArrayBuffer(data.slice(start, end))),
-    );
-  }
-  const bytes = data instanceof Blob ? new Uint8Array(await data.arrayBuffer()) : data;
-  return (start, end) => bytes.subarray(start, end);
-}
 
 export interface Outcome {
   status: number;
@@ -62,11 +29,12 @@ export class Folder {
     const { FS, ERRNO_CODES } = program.runtime;
     FS.mkdirTree(FOLDER);
     FS.chdir(FOLDER);
+    const readers = new Readers();
     for (const [name, data] of files) {
       const path = `${FOLDER}/${name}`;
       FS.mkdirTree(path.slice(0, path.lastIndexOf("/")));
       const node = FS.mknod(path, REGULAR_FILE, 0);
-      const read = await readerOf(data);
+      const read = await readers.of(data);
       // The program would wait for a new file's time stamp to pass.
       Object.assign(node, { mtime: 1, ctime: 1 });
       node.usedBytes = data instanceof Blob ? data.size : data.length;
