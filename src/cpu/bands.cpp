@@ -22,7 +22,8 @@ void Band::prefetch_outputs(void* const* outputs, int64_t row, int64_t count) co
   }
 }
 
-std::vector<Band> bands_of(const Layout& layout, int64_t stride, std::span<const int64_t> chosen) {
+std::vector<Band> bands_of(const Layout& layout, int64_t stride, Traffic traffic,
+                           std::span<const int64_t> chosen) {
   const size_t count = chosen.empty() ? static_cast<size_t>(layout.pieces.count()) : chosen.size();
   const auto piece_of = [&](size_t output) {
     return chosen.empty() ? static_cast<int64_t>(output) : chosen[output];
@@ -53,7 +54,8 @@ std::vector<Band> bands_of(const Layout& layout, int64_t stride, std::span<const
     }
     const Band* const twin = is_same && offered == offered_before ? &bands.back() : nullptr;
     const auto make_gather = [&] {
-      return twin ? twin->gather : Gather::choose(std::span(widths).first(offered), stride);
+      return twin ? twin->gather
+                  : Gather::choose(std::span(widths).first(offered), stride, traffic);
     };
     const Band& band = bands.emplace_back(make_gather, layout.run_offset(piece), position, output);
     position = band.end();

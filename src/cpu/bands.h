@@ -29,7 +29,7 @@ struct Band {
 };
 
 /// For rows that lie `stride` apart. Output i gets piece `chosen[i]`; none means all in turn.
-std::vector<Band> bands_of(const Layout& layout, int64_t stride,
+std::vector<Band> bands_of(const Layout& layout, int64_t stride, Traffic traffic,
                            std::span<const int64_t> chosen = {});
 
 }  // namespace cleave::cpu

@@ -71,7 +71,8 @@ inline void pack_reversed(const Gather& gather, void* const* to, const std::byte
 
 #endif
 
-Gather choose_gather(std::span<const int64_t> widths, int64_t stride) {
+Gather choose_gather(std::span<const int64_t> widths, int64_t stride,
+                     [[maybe_unused]] Traffic traffic) {
   Gather gather{pack_wide, widths[0], stride};
   if (gather.width > kWidestMoved) return gather;
 #if CLEAVE_HAS_FIXED_VECTORS
@@ -80,7 +81,7 @@ Gather choose_gather(std::span<const int64_t> widths, int64_t stride) {
     return gather;
   }
 #if CLEAVE_HAS_WIDE_LOOKUP
-  if (choose_shuffle(gather, widths)) return gather;
+  if (choose_shuffle(gather, widths, traffic)) return gather;
 #endif
   if (choose_transpose(gather, widths)) return gather;
 #endif
@@ -105,8 +106,8 @@ HWY_EXPORT(stream_rows);
 HWY_EXPORT(copy_runs);
 HWY_EXPORT(transpose_matrix);
 
-Gather Gather::choose(std::span<const int64_t> widths, int64_t stride) {
-  return HWY_DYNAMIC_DISPATCH(choose_gather)(widths, stride);
+Gather Gather::choose(std::span<const int64_t> widths, int64_t stride, Traffic traffic) {
+  return HWY_DYNAMIC_DISPATCH(choose_gather)(widths, stride, traffic);
 }
 
 void Gather::stream(void* const* to, const std::byte* from, int64_t rows, int64_t begin,

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <span>
 
+#include "cpu/traffic.h"
 #include "cpu/units.h"
 
 namespace cleave::cpu {
@@ -25,7 +26,8 @@ struct Gather {
                            int64_t count, int64_t spare);
 
   /// Takes the first of these adjacent columns, and as many of the others as pays.
-  static Gather choose(std::span<const int64_t> widths, int64_t stride);
+  static Gather choose(std::span<const int64_t> widths, int64_t stride,
+                       Traffic traffic = Traffic::kCached);
 
   /// Packs `count` rows from `row` on. `spare` more follow, which it may read, and whose places it
   /// may fill with anything.

@@ -17,6 +17,8 @@ constexpr int64_t kLeastTileBytes = 4 * kKiB;
 constexpr int64_t kShuffledRows = 64;
 constexpr int64_t kPanelBytes = 32 * kKiB;
 constexpr int64_t kShortestPanelRow = kKiB;
+// In a longer row, the hardware's prefetching soon makes up for a gap.
+constexpr int64_t kLongestFetchedRow = 128 * kKiB;
 // Lines this far apart compete for the few ways of one set of the first-level cache.
 constexpr int64_t kSetPeriod = 4 * kKiB;
 constexpr int64_t kWays = 8;
@@ -59,7 +61,7 @@ void pack_part(const Gather& gather, void* const* to, const std::byte* from, int
 
 RowWalk::RowWalk(const Layout& layout, int64_t row_stride, Traffic traffic,
                  std::span<const int64_t> chosen)
-    : bands_(bands_of(layout, row_stride, chosen)),
+    : bands_(bands_of(layout, row_stride, traffic, chosen)),
       traffic_(traffic),
       rows_(layout.rows),
       row_stride_(row_stride),
@@ -67,10 +69,12 @@ RowWalk::RowWalk(const Layout& layout, int64_t row_stride, Traffic traffic,
   const bool is_predicted = bands_.size() == 1 || row_bytes_ >= kPredictedRun * std::ssize(bands_);
   if (traffic_ == Traffic::kPrefetched && is_predicted) traffic_ = Traffic::kCached;
   tile_rows_ = bands_.size() == 1 ? rows_ : tile_rows_for(layout, row_stride, traffic_);
-  // Whether it reads all of each tile, but not in the order of the addresses.
-  const bool is_zigzag = tile_rows_ > 1 && bands_.size() > 1 && row_bytes_ == layout.row_bytes() &&
-                         (row_stride == row_bytes_ || row_bytes_ >= kCacheLine);
-  looks_ahead_ = is_zigzag && traffic_ != Traffic::kCached;
+  // The hardware loses track if a tile is read down its columns, or at each gap between rows.
+  const bool has_gaps = row_stride != row_bytes_;
+  const bool jumps = tile_rows_ > 1 || (has_gaps && row_bytes_ <= kLongestFetchedRow);
+  const bool uses_its_lines =
+      row_bytes_ == layout.row_bytes() && (!has_gaps || row_bytes_ >= kCacheLine);
+  looks_ahead_ = jumps && uses_its_lines && bands_.size() > 1 && traffic_ != Traffic::kCached;
 }
 
 /// For a task that starts at step `step` of the tile at `row`.

@@ -145,7 +145,7 @@ Gather::Routine shuffle_storing(int64_t bytes) {
 }
 
 /// Sets `gather` up for shuffles, if one would move enough runs to pay.
-inline bool choose_shuffle(Gather& gather, std::span<const int64_t> widths) {
+inline bool choose_shuffle(Gather& gather, std::span<const int64_t> widths, Traffic traffic) {
   const int64_t distance = std::abs(gather.stride);
   if (distance == 0) return false;
   const bool is_whole = distance <= kLongestWholeRow;
@@ -164,11 +164,13 @@ inline bool choose_shuffle(Gather& gather, std::span<const int64_t> widths) {
       is_whole ? std::min((kWindow - total) / distance + 1, kVector / widest) : kWindow / part;
   // Stores that straddle cache lines cost more than the rows that are given up to avoid them.
   if (is_even) rows = std::bit_floor<uint32_t>(rows);
-  // A transpose is faster if it wastes nothing, and stores more at a time of many tiny columns.
+  // A transpose that wastes nothing is faster from memory, though not from cache. It also stores
+  // more at a time of many tiny columns.
   const bool fills_strips = is_even && total == distance && kStrip % total == 0;
   const int64_t mean_store = rows * total / static_cast<int64_t>(columns);
   const bool transposes_better =
-      fills_strips || (columns >= 8 && mean_store <= (is_even ? kStrip : kStrip / 2 - 1));
+      (fills_strips && traffic == Traffic::kStreamed) ||
+      (columns >= 8 && mean_store <= (is_even ? kStrip : kStrip / 2 - 1));
   if (rows < 3 || transposes_better) return false;
 
   const auto stored = std::max<int64_t>(kVector / 4, std::bit_ceil<uint32_t>(rows * widest));

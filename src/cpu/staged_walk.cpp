@@ -53,7 +53,7 @@ StagedWalk::StagedWalk(const Layout& layout, Collapsed source, Traffic traffic)
   pitch_ = std::min(layout.row_bytes(), (lines | 1) * kCacheLine);
   tile_rows_ = kStageBytes / pitch_;
   if (tile_rows_ > kTileRows) tile_rows_ -= tile_rows_ % kTileRows;
-  bands_ = bands_of(layout, pitch_);
+  bands_ = bands_of(layout, pitch_, Traffic::kCached);
   panels_.push_back(0);
   for (size_t band = 0; band < bands_.size(); ++band) {
     if (bands_[band].end() - bands_[panels_.back()].position > pitch_) panels_.push_back(band);
