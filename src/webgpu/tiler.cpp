@@ -75,9 +75,10 @@ class Tiler {
     }
     for (auto& [shader, tasks] : gathered_) {
       const auto less = [](const Task& a, const Task& b) {
-        return std::tie(a.source, a.destination) < std::tie(b.source, b.destination);
+        return std::tie(a.source, a.destination, a.tile.destination) <
+               std::tie(b.source, b.destination, b.tile.destination);
       };
-      if (!std::ranges::is_sorted(tasks, less)) std::ranges::stable_sort(tasks, less);
+      if (!std::ranges::is_sorted(tasks, less)) std::ranges::sort(tasks, less);
       for (std::span<const Task> rest = tasks; !rest.empty();) {
         rest = rest.subspan(add_batch(shader, rest));
       }
