@@ -105,16 +105,18 @@ fn splice(first: vec4u, bytes: u32, rest: vec4u) -> vec4u {
 }
 
 // Tiles are taken band by band, so that neighbours read the same cache lines at the same time.
+// Each team of lanes takes its own part of a tile, and moves 128 adjacent bytes in each step.
 // `gather` gives the vector that starts at grain `at`, whose run has `left` grains to go.
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(global_invocation_id) id: vec3u) {
   const PER_VECTOR = 16u >> GRAIN_SHIFT;
-  const STRIDE = LANES * PER_VECTOR;
-  let lane = id.x % LANES;
+  const TEAM = min(LANES, 8u);
+  const STRIDE = TEAM * PER_VECTOR;
+  let first = (id.x & (LANES - TEAM)) * STEPS + (id.x & (TEAM - 1u));
   let band = id.x / LANES / arrayLength(&tiles);
   let tile = tiles[id.x / LANES - band * arrayLength(&tiles)];
   let bytes = min(tile.bytes, tile.total - min(band * tile.bytes, tile.total));
-  if (lane * 16u >= bytes) { return; }
+  if (first * 16u >= bytes) { return; }
 
   let run = tile.run >> GRAIN_SHIFT;
   let runs = Runs(run, tile.gap >> GRAIN_SHIFT, 0xffffu / min(run, 16u) + 1u);
@@ -124,24 +126,25 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
 
   let first_row = band * tile.band_rows;
   let destination = (tile.destination + first_row * tile.run) >> 4u;
-  let position = (tile.column >> GRAIN_SHIFT) + lane * PER_VECTOR;
+  let position = (tile.column >> GRAIN_SHIFT) + first * PER_VECTOR;
   let row = position / run;
   var column = position - row * run;
-  var at = (tile.source >> GRAIN_SHIFT) + first_row * run + lane * PER_VECTOR +
+  var at = (tile.source >> GRAIN_SHIFT) + first_row * run + first * PER_VECTOR +
            (first_row + row) * runs.gap;
-  var i = lane;
+  var i = first;
+  var step = 0u;
   var vector: vec4u;
-  for (var step = 0u; step < STEPS && i * 16u < bytes; step++) {
+  for (; step < STEPS && i * 16u < bytes; step++) {
     vector = gather(runs, at, run - column);
     if (PER_VECTOR > 1u && i == bytes >> 4u) { break; }
     store(tile.slot, destination + i, vector);
     let wraps = column + drift >= run;
     at += hop + select(0u, runs.gap, wraps);
     column += drift - select(0u, run, wraps);
-    i += LANES;
+    i += TEAM;
   }
   // Past the end of a piece, a vector keeps its bytes.
-  if (PER_VECTOR > 1u && i * 16u < bytes) {
+  if (PER_VECTOR > 1u && step < STEPS && i * 16u < bytes) {
     store(tile.slot, destination + i, splice(vector, bytes & 15u, load(tile.slot, destination + i)));
   }
 }

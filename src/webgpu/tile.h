@@ -27,7 +27,7 @@ inline constexpr uint32_t kVectorBytes = 16;
 inline constexpr uint32_t kWorkgroupSize = 128;
 /// The vectors that one invocation gathers at most. More would pay better for reading the tile, but
 /// leave a GPU waiting on one load after another.
-inline constexpr uint32_t kSteps = 4;
+inline constexpr uint32_t kSteps = 8;
 
 constexpr uint64_t round_down(uint64_t value, uint64_t step) { return value - value % step; }
 constexpr uint64_t divide_up(uint64_t value, uint64_t step) { return (value + step - 1) / step; }

@@ -57,10 +57,11 @@ class Tiler {
       shortest_run_ = std::min(shortest_run_, move.from.bytes);
     }
     mean_run_ = row_bytes / moves.size();
-    // In one step a tile's lanes cover up to 16 runs. Short runs thus put several pieces side by
+    // In one step a tile's lanes cover up to 4 runs. Short runs thus put several pieces side by
     // side in a wave, if there are several, and what one of them fetches serves the others.
     const uint64_t lane_bytes = uint64_t{kSteps} * kVectorBytes;
-    const uint64_t lanes = std::bit_floor(std::max<uint64_t>(mean_run_, kWaveLanes / moves.size()));
+    const uint64_t lanes =
+        std::bit_floor(std::max<uint64_t>(mean_run_ / 4, kWaveLanes / moves.size()));
     const uint64_t busy_lanes = std::bit_ceil(mean_run_ * rows_ / lane_bytes);
     lanes_ =
         narrow(std::clamp<uint64_t>(std::min(lanes, busy_lanes), kFewestLanes, kWorkgroupSize));
