@@ -18,6 +18,7 @@
 #include "passes/sequences/sequences.h"
 #include "passes/specialize/specialize.h"
 #include "pipeline/remedies.h"
+#include "pipeline/standard_opset.h"
 
 namespace cleave::pipeline {
 namespace {
@@ -105,16 +106,6 @@ void report_open_sizes(Report& report, const Target& target, const std::string& 
   }
 }
 
-/// A model of nothing but calls need not import the standard operators that its functions use.
-int64_t standard_opset(const Model& model) {
-  int64_t opset = model.standard_opset();
-  for (size_t i = 0; opset == 0 && i < model.functions.size(); ++i) {
-    const auto found = model.functions[i].opsets.find("");
-    if (found != model.functions[i].opsets.end()) opset = found->second;
-  }
-  return opset;
-}
-
 /// The report on the model as it now is. It leaves the journal as it was, to be asked again.
 Report judge(Workspace& workspace) {
   const Journal::Mark mark = workspace.journal.mark();
@@ -164,8 +155,8 @@ void split_off_rest(Workspace& workspace, Lowering& lowering) {
 Lowering run(Model& model, const TensorReader& reader, const LowerOptions& options) {
   Result<Target> target = find_target(options.target);
   if (!target) throw Refusal(target.error());
-  const int64_t opset = standard_opset(model);
-  const bool is_too_old = opset > 0 && opset < since::kLowestSupported && target->name != "onnx";
+  const int64_t opset = standard_opset(model, *target);
+  const bool is_too_old = opset < since::kLowestSupported && target->name != "onnx";
   if (is_too_old) target = find_target("onnx");
 
   Workspace workspace{
@@ -180,6 +171,7 @@ Lowering run(Model& model, const TensorReader& reader, const LowerOptions& optio
   std::vector<Report::Input> inputs = describe_inputs(model);
   Graph* original = model.graph;
   Lowering outcome{.is_changed = run_passes(workspace)};
+  if (outcome.is_changed && model.standard_opset() < 1) model.added_opsets[""] = opset;
   outcome.report = judge(workspace);
   if (outcome.is_changed || options.rest) assign_names(model);
   if (outcome.is_changed) {

@@ -102,3 +102,31 @@ def test_the_lowered_opset_keeps_its_place_among_the_imports():
     model = parse("main (float[2] x) => (float[2] y) { y = Neg (x) }", opset=21)
     imports = cleave.lower(model, target="rknn").model.opset_import
     assert [(i.domain, i.version) for i in imports] == [("", 19), ("local", 1), ("custom", 1)]
+
+
+def importing(imports, text):
+    return onnx.parser.parse_model(f"<ir_version: 8, opset_import: [{imports}]> main {text}")
+
+
+@pytest.mark.parametrize("imports", ['"ai.onnx.ml": 3', '"": 0', '"": -1'])
+def test_standard_operators_need_a_version(imports):
+    model = importing(imports, "() => (seq(float[n]) y) { y = SequenceEmpty () }")
+    with pytest.raises(cleave.Error) as refusal:
+        cleave.lower(model, flatten_io=True)
+    assert refusal.value.code == "model.no-opset"
+
+
+def test_a_model_without_standard_operators_gets_a_version_with_the_first():
+    model = importing('"ai.onnx.ml": 3', "(seq(float[n]) x) => (seq(float[n]) x) {}")
+    lowered = cleave.lower(model, flatten_io=True).model
+    onnx.checker.check_model(lowered, full_check=True)
+    feeds = {"x.data": floats(5), "x.shapes": np.array([[2], [3]])}
+    data, shapes = session(lowered, LEVELS[0]).run(None, feeds)
+    assert (data.tolist(), shapes.tolist()) == ([0, 1, 2, 3, 4], [[2], [3]])
+
+
+def test_a_model_that_needs_no_standard_operator_is_given_no_version():
+    model = importing(
+        '"ai.onnx.ml": 3', "(float[2] x) => (float[2] y) { y = ai.onnx.ml.Binarizer (x) }"
+    )
+    assert cleave.lower(model).model == model

@@ -45,8 +45,7 @@ constexpr std::optional<Limit> (*kLimits[])(const Target&) = {
 
 void check_opset(Workspace& workspace) {
   const Repertoire& repertoire = workspace.target.repertoire;
-  if (workspace.opset == 0 || repertoire.has_opset(workspace.opset) || wants_lower_opset(workspace))
-    return;
+  if (repertoire.has_opset(workspace.opset) || wants_lower_opset(workspace)) return;
   const int64_t nearest =
       std::clamp(workspace.opset, repertoire.lowest_opset, repertoire.highest_opset);
   workspace.journal.add_remaining(
