@@ -40,7 +40,8 @@ bool LoopBuilder::set_next(size_t carried, Value* next, Variation& variation) {
   carried_[carried].next = next;
   const std::optional<Shape>& assumed = body_.facts(input(carried)).shape;
   const Facts& actual = body_.facts(next);
-  if (!assumed) return true;
+  // A shape that is known though nothing was guessed holds by how the value is made.
+  if (!assumed || variation.in_rank) return true;
   if (actual.rank() != assumed->size()) {
     variation.in_rank = true;
     return false;

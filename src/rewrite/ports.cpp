@@ -18,6 +18,7 @@ void Ports::rewrite(const Graph& original) {
     if (const auto parts = parts_.find(port.value); parts != parts_.end()) {
       graph.outputs.insert(graph.outputs.end(), parts->second.begin(), parts->second.end());
     } else if (outputs[i].compound) {
+      if (port.declaration->type.is_tensor()) refuse_as_tensor(*port.value);
       outputs[i].compound->give_out(walk_, *this, port);
     } else {
       Value*& value = tensors[port.value];

@@ -1,6 +1,7 @@
 #include "rewrite/subgraphs.h"
 
 #include "cleave/rules.h"
+#include "rewrite/structure.h"
 
 namespace cleave::rewrite {
 namespace {
@@ -10,8 +11,7 @@ class ScanFacts {
  public:
   ScanFacts(Builder& b, const Node& head) : b_(b), head_(head) {
     const int64_t scans = head.integer("num_scan_inputs").value_or(0);
-    // Scan-8 has a batch axis and a list of lengths besides.
-    is_scan_ = head.is("Scan") && b.opset() >= 9 && scans > 0 && scans <= std::ssize(head.inputs);
+    is_scan_ = head.is("Scan") && b.opset() >= kScanWithoutBatch;
     if (is_scan_) states_ = head.inputs.size() - static_cast<size_t>(scans);
   }
 

@@ -10,6 +10,7 @@
 #include "graph/order.h"
 #include "graph/prune.h"
 #include "rewrite/ports.h"
+#include "rewrite/structure.h"
 
 namespace cleave::rewrite {
 namespace {
@@ -30,17 +31,6 @@ class Scoped {
 };
 
 bool is_literal(const Attribute* attribute) { return attribute->reference.empty(); }
-
-/// A pattern rebuilds its node by the operator's definition, which has no place for more.
-void refuse_stray_subgraphs(const Node& node) {
-  const size_t count = node.subgraphs().size();
-  const size_t most = node.op == "If"                                                      ? 2
-                      : node.op == "Loop" || node.op == "Scan" || node.op == "SequenceMap" ? 1
-                                                                                           : 0;
-  if (count <= most) return;
-  refuse_node(fmt::format("{} has {} subgraphs", node.op, count),
-              fmt::format("the operator takes {}", most));
-}
 
 }  // namespace
 
@@ -132,7 +122,7 @@ Outcome Walk::try_patterns(Builder& b, const Node& node) {
   const std::span<const Pattern> own = is_call              ? patterns_.find(Patterns::kCall)
                                        : node.is_standard() ? patterns_.find(node.op)
                                                             : std::span<const Pattern>();
-  if (!is_call && !own.empty()) refuse_stray_subgraphs(node);
+  if (!is_call && !own.empty()) check_structure(node, b.opset());
   Outcome outcome = Outcome::declined();
   std::optional<Diagnostic> reason;
   for (const std::span<const Pattern> group : {own, patterns_.find(Patterns::kAnyOperator)}) {

@@ -465,3 +465,14 @@ def test_a_zip_map_gives_way_to_its_tensor(labels):
     (maps,) = session(model, Level.ORT_DISABLE_ALL).run(None, {"x": floats(3, 2)})
     want = np.array([[row[key] for key in labels[2]] for row in maps], np.float32)
     assert_runs(lowered.model, [({"x": floats(3, 2)}, {"y": want})])
+
+
+@pytest.mark.parametrize("opset", [1, 5, 10])
+def test_a_list_stays_at_an_opset_that_has_none(opset):
+    model = parse(
+        """main (int64 n, bool c, seq(float) s) => (seq(float) t) {
+            t = Loop (n, c, s) <body = b (int64 i, bool go, seq(float) u) => (go, v) {
+                x = Constant <value = float[1] {1}> () v = SequenceInsert (u, x) }> }""",
+        opset=opset,
+    )
+    assert set(codes_of(cleave.lower(model, flatten_io=True).report.remaining)) == {"stays.opset"}

@@ -267,12 +267,28 @@ STRAY_BRANCH = """main (bool c, float[2] x) => (float[2] y) {
     y = If (c) <then_branch = a () => (p) { p = Neg (x) }, else_branch = b ()
         => (q) { q = Neg (x) },
                 else_branch = again () => (r) { r = Neg (x) }> }"""
+MALFORMED_CONTROL = [
+    "y = If (c) <then_branch = a () => (p) { p = Neg (x) }>",
+    "y = If (c) <then_branch = a () => (p) { p = Neg (x) }, else_branch = b () => () {}>",
+    "y = Loop (n, c, x)",
+    "y = Loop (n, c, x) <body = b (i, go) => (go, p) { p = Neg (x) }>",
+    "y = Loop (n, c, x, x) <body = b (i, go, u, v) => (go, p) { p = Add (u, v) }>",
+    *(
+        f"y = Scan (x) <num_scan_inputs = {count}, body = b (r) => (p) {{ p = Neg (r) }}>"
+        for count in (0, 2, -(2**63))
+    ),
+]
 
 
 @pytest.mark.parametrize(
     ("text", "code"),
     [
         (STRAY_BRANCH, "model.bad-node"),
+        *(
+            (f"main (int64 n, bool c, float[2] x) => (y) {{ {node} }}", "model.bad-node")
+            for node in MALFORMED_CONTROL
+        ),
+        ("main () => (float[0] y) { y = SequenceEmpty () }", "model.type-mismatch"),
         (
             "main (seq(float) s) => (int64 y) <float s = {1}> { y = SequenceLength (s) }",
             "model.type-mismatch",

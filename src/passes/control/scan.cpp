@@ -9,12 +9,10 @@
 #include "passes/control/deciders.h"
 #include "passes/control/loop.h"
 #include "passes/control/speculation.h"
+#include "rewrite/structure.h"
 
 namespace cleave::control {
 namespace {
-
-/// Before this, Scan has a batch axis, and a list of lengths as its first input.
-constexpr int64_t kScanWithoutBatch = 9;
 
 class ScanUnroller {
  public:
@@ -23,17 +21,14 @@ class ScanUnroller {
         b_(b),
         node_(node),
         body_(body),
-        has_batch_(b.opset() < kScanWithoutBatch),
+        has_batch_(b.opset() < rewrite::kScanWithoutBatch),
         operands_(walk.copy_head(node).inputs) {
     if (has_batch_ && !operands_.empty()) operands_.erase(operands_.begin());
     states_ = std::ssize(operands_) - node.integer("num_scan_inputs").value_or(0);
   }
 
   bool is_well_formed() const {
-    return states_ >= 0 && states_ < std::ssize(operands_) &&
-           states_ <= std::ssize(body_.outputs) && body_.inputs.size() == operands_.size() &&
-           body_.outputs.size() == node_.outputs.size() &&
-           std::ranges::count(operands_, nullptr) == 0;
+    return body_.inputs.size() == operands_.size() && std::ranges::count(operands_, nullptr) == 0;
   }
 
   Result<Replacements> run() {
@@ -138,10 +133,9 @@ class ScanUnroller {
 }  // namespace
 
 Outcome unroll_scan(Walk& walk, Builder& b, const Node& node) {
-  const Graph* body = node.subgraph("body");
   const bool has_scan = b.target().repertoire.has_operator("Scan");
-  if (!body || (has_scan && b.target().loops)) return Outcome::declined();
-  ScanUnroller unroller(walk, b, node, *body);
+  if (has_scan && b.target().loops) return Outcome::declined();
+  ScanUnroller unroller(walk, b, node, *node.subgraph("body"));
   if (!unroller.is_well_formed()) return Outcome::declined();
   Result<Replacements> results = unroller.run();
   if (results) return Outcome::replaced(*std::move(results));

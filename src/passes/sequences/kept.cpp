@@ -8,12 +8,21 @@
 namespace cleave::sequences {
 namespace {
 
+constexpr int64_t kSequencesSince = 11;
+
 const Value* at(const std::vector<Value*>& values, size_t index) {
   return index < values.size() ? values[index] : nullptr;
 }
 
 const Value* at(const std::vector<Port>& ports, size_t index) {
   return index < ports.size() ? ports[index].value : nullptr;
+}
+
+Diagnostic opset_reason(int64_t opset) {
+  return {"stays.opset", fmt::format("the model is at opset {}", opset),
+          fmt::format("sequences appear in opset {}, as do the operators that replace them",
+                      kSequencesSince),
+          fmt::format("convert the model to opset {} or later", kSequencesSince)};
 }
 
 Diagnostic interface_reason(const Port& port, std::string_view side) {
@@ -69,7 +78,7 @@ Diagnostic unknown_operator_reason(const Value& sequence, const Node& unknown) {
           "export it as standard operators, or as a local function"};
 }
 
-KeptSequences::KeptSequences(const Model& model, const rewrite::Catalog& catalog,
+KeptSequences::KeptSequences(const Model& model, const rewrite::Catalog& catalog, int64_t opset,
                              bool flattens_interface)
     : parents_(model.values.size()), is_sequence_(model.values.size()) {
   std::iota(parents_.begin(), parents_.end(), 0);
@@ -89,6 +98,9 @@ KeptSequences::KeptSequences(const Model& model, const rewrite::Catalog& catalog
       for (const Port& port : graph->inputs) keep_for(port.value, node);
       for (const Port& port : graph->outputs) keep_for(port.value, node);
     }
+  }
+  for (const Value& value : model.values) {
+    if (opset < kSequencesSince && is_sequence(&value)) keep(&value, opset_reason(opset));
   }
   keep_ports(*model.graph, flattens_interface);
 }

@@ -26,8 +26,10 @@ Diagnostic unknown_operator_reason(const Value& sequence, const Node& unknown);
 /// made from or into, since the operators between them stay too.
 class KeptSequences {
  public:
-  /// Starts with those on the interface, and those that an unknown operator makes or reads.
-  KeptSequences(const Model& model, const rewrite::Catalog& catalog, bool flattens_interface);
+  /// Starts with those on the interface, those that an unknown operator makes or reads, and all
+  /// if the opset is older than they are.
+  KeptSequences(const Model& model, const rewrite::Catalog& catalog, int64_t opset,
+                bool flattens_interface);
 
   /// Null if the value is free to be lowered. `what` describes the cause, as a clause.
   const Diagnostic* reason(const Value* value) const;

@@ -8,7 +8,8 @@ namespace cleave::sequences {
 void State::begin(Walk& walk) {
   const Model& model = walk.workspace().model;
   check_lengths(*model.graph, walk.options());
-  if (!kept_) kept_.emplace(model, walk.catalog(), walk.options().flatten_io);
+  if (!kept_)
+    kept_.emplace(model, walk.catalog(), walk.workspace().opset, walk.options().flatten_io);
   for (const std::vector<Port>* ports : {&model.graph->inputs, &model.graph->outputs}) {
     for (const auto& [value, declaration] : *ports) {
       if (kept_->reason(value) && kept_->is_sequence(value) && !declaration->type.is_tensor()) {
