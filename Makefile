@@ -3,7 +3,7 @@
 .PHONY: setup build demo wheel test test-cpp test-python test-wheel lint format clean
 
 PACKAGES := g++ cmake ninja-build ccache python3-dev python3-venv libgtest-dev libfmt-dev \
-            libcli11-dev nlohmann-json3-dev libprotozero-dev libhwy-dev libpthreadpool-dev \
+            libcli11-dev nlohmann-json3-dev libprotozero-dev libhwy-dev libeigen3-dev \
             libmd-dev libminizip-dev libmimalloc-dev strace time \
             $(if $(shell command -v rustc),,rustc)
 BIN := $(CURDIR)/.venv/bin

@@ -10,6 +10,7 @@ dependencies:
   - ninja
   - gxx=12
   - cli11=2
+  - eigen=3.4
   - fmt=9
   - libhwy=1.1
   - libmd
@@ -17,5 +18,3 @@ dependencies:
   - minizip=4
   - nlohmann_json=3
   - nodejs  # Its npm installs protozero.
-variables:
-  SKBUILD_CMAKE_DEFINE: CLEAVE_THREADS=OFF  # conda-forge has no pthreadpool.

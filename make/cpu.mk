@@ -8,7 +8,7 @@ define run_tests
 endef
 
 build/tsan/build.ninja: | setup
-	cmake -B $(@D) -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG="-O1 -g1 -fsanitize=thread" \
+	cmake -B $(@D) -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG="-O1 -g1 -fsanitize=thread -Wno-tsan" \
 	    -DCLEAVE_BUILD_TESTS=ON
 
 # One test starts threads after a fork, as the kernel allows.
@@ -27,7 +27,7 @@ $(ARM_ROOT)/ready:
 	mkdir -p $(@D)/apt/lists/partial
 	$(ARM_APT) update
 	cd $(@D)/apt && $(ARM_APT) download libgtest-dev \
-	    '?name("^lib(fmt|hwy|md|minizip|mimalloc|pthreadpool)([0-9.]+|-dev)$$")'
+	    '?name("^lib(fmt|hwy|md|minizip|mimalloc)([0-9.]+|-dev)$$")'
 	for package in $(@D)/apt/*.deb; do dpkg --extract $$package $(@D) || exit; done
 	touch $@
 

@@ -1,4 +1,4 @@
-// Takes the place of pool.cpp in a build without pthreadpool.
+// Takes the place of pool.cpp in a build without threads.
 #include "cleave/executor.h"
 
 namespace cleave {

@@ -1,11 +1,14 @@
-#include <pthreadpool.h>
-
+// The kernel's own threads. On a busy machine a worker may not run for many milliseconds, so a
+// caller only invites workers. It takes tasks itself, and waits for none that has not been begun.
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <chrono>
+#include <thread>
+#include <unsupported/Eigen/CXX11/ThreadPool>
 
 #include "cleave/executor.h"
+#include "cpu/units.h"
 #include "os/threads.h"
 
 namespace cleave {
@@ -15,41 +18,86 @@ using Clock = std::chrono::steady_clock;
 
 constexpr size_t kDefaultThreads = 8;  // A few cores saturate memory.
 constexpr size_t kMostThreads = 64;
-constexpr Clock::duration kTightLoop = std::chrono::microseconds(500);
-constexpr size_t kCallsInALoop = 4;
+/// A thread looks out for so long before it sleeps. Waking it takes a good part of that.
+constexpr Clock::duration kPatience = std::chrono::microseconds(200);
 
-class Pool final : public Executor {
+/// A type of our own keeps the template apart from that of a host with another Eigen.
+struct Environment : Eigen::StlThreadEnvironment {};
+using Workers = Eigen::ThreadPoolTempl<Environment>;
+
+class alignas(cpu::kCacheLine) Pool final : public Executor {
  public:
   void set_size(size_t threads) { threads_ = threads; }
   size_t concurrency() const override { return threads_; }
 
   void parallel_for(size_t count, Task task, void* context) override {
-    if (busy_.exchange(true, std::memory_order_acquire)) {
+    if (busy_.exchange(true)) {
       for (size_t index = 0; index < count; ++index) task(context, index);
       return;
     }
-    if (workers_ == nullptr) workers_ = pthreadpool_create(threads_);
-    // Idle workers would spin for tens of milliseconds, on cores that the program's next step
-    // may need. That is only worth it to a caller who is splitting in a tight loop.
-    streak_ = Clock::now() - last_finish_ < kTightLoop ? streak_ + 1 : 0;
-    const uint32_t flags = streak_ < kCallsInALoop ? PTHREADPOOL_FLAG_YIELD_WORKERS : 0;
-    pthreadpool_parallelize_1d(workers_, task, context, count, flags);
-    last_finish_ = Clock::now();
-    busy_.store(false, std::memory_order_release);
+    call_ = {task, context, count};
+    unfinished_ = count;
+    unclaimed_ = count;
+    while (invited_ + 1 < std::min(count, threads_)) invite();
+    run_tasks();
+    const Clock::time_point deadline = Clock::now() + kPatience;
+    while (const size_t left = unfinished_) {
+      if (Clock::now() > deadline) unfinished_.wait(left);
+    }
+    busy_ = false;
   }
 
   /// The workers do not exist in a forked child, so they cannot be joined, only forgotten.
   void forget_workers() {
     workers_ = nullptr;
-    busy_.store(false, std::memory_order_relaxed);
+    invited_ = unclaimed_ = 0;
+    busy_ = false;
   }
 
  private:
+  void invite() {
+    if (workers_ == nullptr) {
+      workers_ = new Workers(static_cast<int>(threads_ - 1), /*allow_spinning=*/false);
+    }
+    ++invited_;
+    workers_->Schedule([this] { help(); });
+  }
+
+  /// Serves whichever calls come, until they pause. Between calls any other thread goes first.
+  void help() {
+    for (Clock::time_point last = Clock::now(); Clock::now() - last < kPatience;) {
+      if (run_tasks()) last = Clock::now();
+      std::this_thread::yield();
+    }
+    --invited_;
+    run_tasks();  // A call that has just begun may have counted on this worker.
+  }
+
+  /// Says whether it got any. A call cannot end while a task is claimed, so `call_` holds still.
+  bool run_tasks() {
+    bool got_any = false;
+    while (size_t left = unclaimed_) {
+      if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
+      call_.task(call_.context, call_.count - left);
+      if (--unfinished_ == 0) unfinished_.notify_one();
+      got_any = true;
+    }
+    return got_any;
+  }
+
+  struct Call {
+    Task task;
+    void* context;
+    size_t count;
+  };
+
   size_t threads_ = 1;
+  Workers* workers_ = nullptr;
+  Call call_{};
   std::atomic<bool> busy_ = false;
-  pthreadpool_t workers_ = nullptr;
-  Clock::time_point last_finish_;
-  size_t streak_ = 0;
+  std::atomic<size_t> unclaimed_ = 0;
+  std::atomic<size_t> unfinished_ = 0;
+  std::atomic<size_t> invited_ = 0;  // Workers that are in `help`, or on their way to it.
 };
 
 struct Pools {

@@ -1,11 +1,15 @@
 // The kernel on real threads. `make test-tsan` runs this under ThreadSanitizer.
 #include <gtest/gtest.h>
+#include <poll.h>
+#include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <csignal>
+#include <latch>
 #include <numeric>
 #include <thread>
 #include <vector>
@@ -16,34 +20,6 @@ namespace cleave {
 namespace {
 
 using Ints = std::vector<int64_t>;
-
-/// The shared pool, with its fork and its join restated as atomics, because ThreadSanitizer cannot
-/// see those inside the pthreadpool library. They put no order between two tasks.
-class VisiblePool final : public Executor {
- public:
-  size_t concurrency() const override { return shared_pool().concurrency(); }
-
-  void parallel_for(size_t count, Task task, void* context) override {
-    task_ = task;
-    context_ = context;
-    fork_.store(true, std::memory_order_release);
-    shared_pool().parallel_for(count, run_task, this);
-    EXPECT_EQ(join_.exchange(0, std::memory_order_acquire), count);
-  }
-
- private:
-  static void run_task(void* self, size_t index) {
-    auto& pool = *static_cast<VisiblePool*>(self);
-    EXPECT_TRUE(pool.fork_.load(std::memory_order_acquire));
-    pool.task_(pool.context_, index);
-    pool.join_.fetch_add(1, std::memory_order_release);
-  }
-
-  Task task_ = nullptr;
-  void* context_ = nullptr;
-  std::atomic<bool> fork_ = false;
-  std::atomic<size_t> join_ = 0;
-};
 
 struct ThreadForEachTask final : Executor {
   size_t concurrency() const override { return 5; }
@@ -110,20 +86,57 @@ TEST(Threads, AHostsThreadsShareEveryRoutine) {
 
 TEST(Threads, CallersShareAPlanAndThePool) {
   const Columns columns(kCachedBytes, {1, 1});
-  std::array<VisiblePool, 4> pools;
-  std::vector<std::jthread> callers;
-  callers.reserve(pools.size());
-  for (VisiblePool& pool : pools) {
-    callers.emplace_back([&] {
-      for (int call = 0; call < 10; ++call) EXPECT_TRUE(columns.split_correctly(pool));
+  std::array<std::jthread, 4> callers;
+  for (std::jthread& caller : callers) {
+    caller = std::jthread([&] {
+      for (int call = 0; call < 10; ++call) EXPECT_TRUE(columns.split_correctly(shared_pool()));
       release_cached_memory();
     });
   }
 }
 
+template <typename Task>
+void run_tasks(Executor& executor, size_t count, Task task) {
+  executor.parallel_for(
+      count, [](void* context, size_t index) { (*static_cast<Task*>(context))(index); }, &task);
+}
+
+TEST(Threads, EachTaskRunsOnceAndBeforeTheCallReturns) {
+  for (size_t call = 0; call < 20'000; ++call) {
+    std::vector<int> runs(call % 7);
+    run_tasks(shared_pool(), runs.size(), [&](size_t index) { ++runs.at(index); });
+    ASSERT_EQ(runs, std::vector(runs.size(), 1));
+  }
+}
+
+TEST(Threads, ACallerDoesNotWaitForAWorkerThatGetsNoCore) {
+  Executor& pool = shared_pool(2);
+  if (pool.concurrency() < 2) GTEST_SKIP() << "one CPU has no workers";
+  alarm(60);
+  // Each task lasts until the other has begun, so the worker runs one.
+  std::latch both_began(2);
+  const pthread_t caller = pthread_self();
+  pthread_t worker{};
+  run_tasks(pool, 2, [&](size_t) {
+    if (!pthread_equal(pthread_self(), caller)) worker = pthread_self();
+    both_began.arrive_and_wait();
+  });
+
+  static std::atomic<bool> is_held;
+  const auto hold = [](int) {
+    for (is_held = true; is_held;) poll(nullptr, 0, 1);
+  };
+  ASSERT_NE(std::signal(SIGUSR1, hold), SIG_ERR);
+  pthread_kill(worker, SIGUSR1);
+  while (!is_held) std::this_thread::yield();
+  EXPECT_TRUE(Columns(kCachedBytes, {1, 1}).split_correctly(pool));
+  alarm(0);
+  is_held = false;
+}
+
 TEST(Threads, AForkedChildStartsItsOwn) {
   const Columns columns(kCachedBytes, {1, 1});
-  VisiblePool pool;
+  Executor& pool = shared_pool();
   ASSERT_TRUE(columns.split_correctly(pool));
   const pid_t child = fork();
   if (child == 0) {
