@@ -49,24 +49,30 @@ void pack_wide(const Gather& gather, void* const* to, const std::byte* from, int
 }
 
 #if CLEAVE_HAS_FIXED_VECTORS
-/// For runs of 1, 2, 4 or 8 bytes that lie back to back in reverse. A transpose could do that,
+/// For runs of 1, 2, 4, 8 or 16 bytes that lie back to back in reverse. A transpose could do that,
 /// but takes longer to start than a short column takes in all.
-inline void pack_reversed(const Gather& gather, void* const* to, const std::byte* from, int64_t row,
-                          int64_t count, int64_t /*spare*/) {
+template <int64_t kBytes = HWY_MAX_BYTES>
+void pack_reversed(const Gather& gather, void* const* to, const std::byte* from, int64_t row,
+                   int64_t count, int64_t spare) {
   const int64_t width = gather.width;
   const int64_t bytes = count * width;
   std::byte* const output = static_cast<std::byte*>(*to) + row * width;
   const std::byte* const first = from - row * width;
-  if (bytes < kStrip) return copy_runs(output, width, first, -width, width, count);
-  const hn::FixedTag<uint8_t, kStrip> d;
-  const auto order = hn::Xor(hn::Iota(d, 0), hn::Set(d, static_cast<uint8_t>(kStrip - width)));
-  const auto move_strip = [&](int64_t at) HWY_ATTR {
-    const auto* source = reinterpret_cast<const uint8_t*>(first + (width - kStrip - at));
-    hn::StoreU(hn::TableLookupBytes(hn::LoadU(d, source), order), d,
+  if (bytes < kBytes) {
+    if constexpr (kBytes > kStrip)
+      return pack_reversed<kStrip>(gather, to, from, row, count, spare);
+    return copy_runs(output, width, first, -width, width, count);
+  }
+  const hn::FixedTag<uint8_t, kBytes> d;
+  const auto in_strip = hn::And(hn::Iota(d, 0), hn::Set(d, kStrip - 1));
+  const auto order = hn::Xor(in_strip, hn::Set(d, static_cast<uint8_t>(kStrip - width)));
+  const auto move_vector = [&](int64_t at) HWY_ATTR {
+    const auto* source = reinterpret_cast<const uint8_t*>(first + (width - kBytes - at));
+    hn::StoreU(hn::ReverseBlocks(d, hn::TableLookupBytes(hn::LoadU(d, source), order)), d,
                reinterpret_cast<uint8_t*>(output + at));
   };
-  for (int64_t at = 0; at < bytes - kStrip; at += kStrip) move_strip(at);
-  move_strip(bytes - kStrip);
+  for (int64_t at = 0; at < bytes - kBytes; at += kBytes) move_vector(at);
+  move_vector(bytes - kBytes);
 }
 
 #endif
@@ -76,8 +82,8 @@ Gather choose_gather(std::span<const int64_t> widths, int64_t stride,
   Gather gather{pack_wide, widths[0], stride};
   if (gather.width > kWidestMoved) return gather;
 #if CLEAVE_HAS_FIXED_VECTORS
-  if (stride == -gather.width && gather.width < kStrip && kStrip % gather.width == 0) {
-    gather.routine = pack_reversed;
+  if (stride == -gather.width && kStrip % gather.width == 0) {
+    gather.routine = pack_reversed<>;
     return gather;
   }
 #if CLEAVE_HAS_WIDE_LOOKUP

@@ -1,10 +1,12 @@
 #include "cpu/nest.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <span>
 #include <utility>
 
 #include "cpu/gather.h"
+#include "cpu/lookahead.h"
 
 namespace cleave::cpu {
 namespace {
@@ -14,6 +16,7 @@ constexpr int64_t kFewestTransposedRows = 4;
 constexpr int64_t kShortestStream = 2048;
 // So many lines stay in the first-level cache until their other bytes have had their turn.
 constexpr int64_t kMostOpenLines = 256;
+constexpr int64_t kFetchedAhead = 4 * kKiB;
 
 }  // namespace
 
@@ -55,13 +58,27 @@ void Nest::copy(std::byte* to, const std::byte* from, bool streaming) {
   }
   const Gather gather = Gather::choose({&width, 1}, runs.from_stride);
   const int64_t bytes = width * runs.count;
+  const Stretch upcoming = upcoming_stretch();
   repeat(depth_ - 1, to, from, [&](void* place, const std::byte* source) {
+    for (int64_t at = upcoming.begin; at < upcoming.end; at += kCacheLine) prefetch(source + at);
     if (streaming && bytes >= kShortestStream) {
       gather.stream(&place, source, runs.count, 0, bytes);
     } else {
       gather.pack(&place, source, 0, runs.count);
     }
   });
+}
+
+/// The input of a later turn of the third loop, seen from this turn's. Empty unless each turn reads
+/// a short stretch, since the hardware then loses track at every jump.
+Nest::Stretch Nest::upcoming_stretch() const {
+  const Loop runs = loops_[1];
+  const int64_t to_last = (runs.count - 1) * runs.from_stride;
+  const int64_t bytes = std::abs(to_last) + loops_[0].count;
+  const int64_t turns = kFetchedAhead / bytes + 1;
+  if (depth_ < 3 || bytes >= kPredictedRun || turns >= loops_[2].count) return {};
+  const int64_t begin = turns * loops_[2].from_stride + std::min<int64_t>(to_last, 0);
+  return {begin, begin + bytes + kCacheLine - 1};
 }
 
 /// Takes the loops that are contiguous in the output together, as the rows of one matrix.

@@ -34,6 +34,11 @@ class Nest {
     int64_t count, from_stride, to_stride;
   };
 
+  struct Stretch {
+    int64_t begin = 0, end = 0;
+  };
+
+  Stretch upcoming_stretch() const;
   bool try_transposing(std::byte* to, const std::byte* from, size_t across);
   void gather_neighbours(std::byte* to, const std::byte* from, size_t across);
   template <typename CopyRuns>

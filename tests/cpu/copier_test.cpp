@@ -300,6 +300,15 @@ TEST_P(CopierTest, AnyStrides) {
   }
 }
 
+TEST_P(CopierTest, ReversedRowsOfEveryLength) {
+  for (const int64_t width : {1, 2, 4, 8, 16}) {
+    for (int64_t size = 1; size * width <= 200 && !HasFailure(); ++size) {
+      const int64_t extent = size + 300;
+      check({width, {draw(1, 40), extent}, {extent * width, -width}, 1, {size, 300}});
+    }
+  }
+}
+
 TEST_P(CopierTest, TransposedTiles) {
   for (const int64_t width : {1, 2, 3, 4, 8, 16}) {
     const int64_t rows = draw(40'000, 90'000) / width / 97 * 2;
