@@ -44,6 +44,8 @@ def probe_for(test, is_symbolic):
 
 def declared_shapes(model):
     graph = model.graph
+    if all(opset.domain for opset in model.opset_import):
+        model.opset_import.append(helper.make_opsetid("", 18))
     graph.initializer.append(numpy_helper.from_array(np.array(0), "probe/zero"))
     for port in graph.output:
         graph.node.append(helper.make_node("SequenceConstruct", [port.name], [f"{port.name}/list"]))
