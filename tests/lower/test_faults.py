@@ -58,6 +58,19 @@ def test_a_detour_that_the_opset_lacks_is_not_taken(target, text):
     assert (codes_of(lowered.report.remaining), lowered.model) == (["target.form"], model)
 
 
+def test_the_first_returned_copy_of_each_value_stays():
+    model = parse("""main (float[2] x) => (float[2] a, float[2] b, float[2] c, float[2] d) {
+        t = Neg (x) u = Abs (x)
+        a = Identity (t) b = Identity (u) c = Identity (t) d = Identity (b) }""")
+    lowered = lower_fully(model, target="rknn").model
+    assert [node.output[0] for node in lowered.graph.node if node.op_type == "Identity"] == [
+        "a",
+        "b",
+    ]
+    x = np.float32([-1, 2])
+    assert_runs(lowered, [({"x": x}, {"a": -x, "b": abs(x), "c": -x, "d": abs(x)})])
+
+
 def test_a_scalar_base_gets_an_axis():
     model = parse("""main (float base, float[1] x) => (float[1] y) { y = Pow (base, x) }""")
     lowered = lower_fully(model, target="iree").model

@@ -2,6 +2,7 @@
 // of a repertoire, which `make survey` finds with a model of bench/compat/forms.py.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "passes/legalize/legality.h"
@@ -11,7 +12,7 @@ namespace cleave::legalize {
 struct Fault {
   std::string_view gap;
   std::string_view op;  ///< A standard operator, or empty for any.
-  bool (*is_met_by)(Workspace&, const Node&);
+  std::function<bool(Workspace&, const Node&)> is_met_by;
   /// Gives the same bits in a form that the engine gets right. Null if there is none.
   Edited (*detour)(Builder&, Node&);
   std::string_view what;  ///< Continues "the target cannot run".

@@ -1,6 +1,7 @@
 // What a target can run, as data.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,7 +17,7 @@ using namespace rewrite;
 struct Limit {
   std::string_view op;  ///< A standard operator, or empty for any.
   /// Null if no node of the operator runs.
-  bool (*is_broken_by)(Workspace&, const Node&);
+  std::function<bool(Workspace&, const Node&)> is_broken_by;
   /// Tried in order, as `edit_nodes` would, until one succeeds.
   std::vector<Edited (*)(Builder&, Node&)> rewrites;
   /// What to report if none does. `what` continues "the target cannot run".

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "emit/ops.h"
@@ -76,16 +77,20 @@ Edited with_result_restated(Builder& b, Node& node) {
   return results;
 }
 
-bool repeats_output(Workspace& workspace, const Node& node) {
-  const Value* copy = returned(node);
-  if (!copy || node.graph != workspace.model.graph || !is_copy(workspace, node)) return false;
-  const Value* source = before_copies(workspace, copy);
-  // Of several copies of a value that is no output itself, the first can stay.
-  const auto first = std::ranges::find_if(node.graph->outputs, [&](const Port& port) {
-    return port.value->is_output && before_copies(workspace, port.value) == source;
-  });
-  return source->is_output || (first != node.graph->outputs.end() && first->value != copy);
-}
+/// Of several copies of a value that is no output itself, the first that is asked about can stay.
+class RepeatsOutput {
+ public:
+  bool operator()(Workspace& workspace, const Node& node) {
+    const Value* copy = returned(node);
+    if (!copy || node.graph != workspace.model.graph || !is_copy(workspace, node)) return false;
+    if (node.input(0)->is_output) return true;
+    const Value* source = before_copies(workspace, copy);
+    return source->is_output || first_copies_.try_emplace(source, copy).first->second != copy;
+  }
+
+ private:
+  std::unordered_map<const Value*, const Value*> first_copies_;  // By source.
+};
 
 Edited as_opaque_copy(Builder& b, Node& node) {
   if (!has_opaque_copy(b, node.input(0))) return std::nullopt;
@@ -143,7 +148,7 @@ std::vector<Fault> output_faults() {
        "a Cast to int64 as an output"},
       {"If:open-inside", "", ends_open_branch, with_result_restated,
        "a branch whose result is fixed after open shapes"},
-      {"output:repeated", "", repeats_output, as_opaque_copy, "an output that repeats another"},
+      {"output:repeated", "", RepeatsOutput(), as_opaque_copy, "an output that repeats another"},
   };
 }
 
