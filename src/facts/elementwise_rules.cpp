@@ -96,6 +96,8 @@ std::optional<Dim> evaluate_pair(Dims& dims, std::string_view op, Dim a, Dim b) 
   if (op == "LessOrEqual") return truth(dims.less(b, a), false);
   if (op == "GreaterOrEqual") return truth(dims.less(a, b), false);
   if (op == "Mod" && a.constant() >= 0 && b.constant() > 0) return a.offset % b.offset;
+  if (op == "Mod" && dims.is_nonnegative(a) && b.constant() > 0)
+    return dims.extent(dims.level(a), b.offset - 1);
   if (op == "And" && (a == 0 || b == 1)) return a;
   if (op == "And" && (b == 0 || a == 1)) return b;
   if (op == "Or" && (a == 1 || b == 0)) return a;

@@ -89,7 +89,7 @@ def test_conditional_appends_are_compacted_once():
                              else_branch = b () => (same) { same = Identity (before) }>"""
     start = "row = Gather (x, front) start = SequenceConstruct (row)"
     lowered = check(model_of(loop(body, start=start) + JOIN), *FEEDS)
-    assert ops_of(lowered.model).count("NonZero") == 1
+    assert ops_of(lowered.model).count("Compress") == 1
     assert "NonZero" not in body_ops(lowered)
     assert not lowered.report.notes
 

@@ -14,6 +14,7 @@ from lower.harness import (
     assert_tidy,
     codes_of,
     floats,
+    interpret,
     lower_fully,
     nodes_of,
     ops_of,
@@ -195,6 +196,57 @@ def test_one_large_piece_does_not_widen_the_blocks_to_its_size(tmp_path):
         for sizes in ([len(x), *small], [*small, len(x)])
     )
     assert early < 1.5 * late
+
+
+def test_a_lone_buffer_needs_no_filler_and_keeps_its_rows(tmp_path):
+    model = model_of(loop(APPEND, "start = SequenceEmpty ()") + JOIN, x="float[rows, 16] x")
+    lowered = check(model, *map(feed, SIZES[1:])).model
+    assert max(bytes_written(lowered, feed([2, 0, 3]), tmp_path)) < 1024
+    # Only the blocks, their flattening, the Concat and the outermost Loop are as large as half.
+    written = bytes_written(lowered, feed([700] * 40), tmp_path)
+    assert sum(size > X[:700].nbytes * 20 for size in written) == 4
+
+
+@pytest.mark.parametrize("columns", [0, 1, 20_000])
+def test_rows_of_any_fixed_size(columns):
+    model = model_of(loop(APPEND) + JOIN, x=f"float[rows, {columns}] x")
+    check(model, *(feed(sizes, floats(3, columns)) for sizes in SIZES))
+
+
+def test_buffers_whose_rows_differ_in_size():
+    model = model_of(
+        f"""start = SequenceConstruct (x) t = Transpose (x) wide = SequenceConstruct (t)
+        all, others = Loop (n, "", start, wide) <body = trip (int64 i, bool go, before, earlier)
+            => (bool on, after, later) {{ on = Identity (go) {APPEND}
+            count = Unsqueeze (i, down) first = Slice (t, down, count, down)
+            later = SequenceInsert (earlier, first) }}>
+        z = ConcatFromSequence <axis = 0> (others) {JOIN}""",
+        "float[?, ?] y, float[?, ?] z",
+        "float[3000, 16] x",
+    )
+    check_blocks(model)
+    check(model, feed([ROWS, 0, 1, 1500] * 6))
+
+
+@pytest.mark.parametrize(
+    ("target", "compactor"), [("onnx", "Compress"), ("openvino", "Compress"), ("tract", "NonZero")]
+)
+def test_a_remainder_limits_the_pieces(target, compactor):
+    body = """three = Constant <value = int64[1] {3}> () end = Mod (i, three)
+        rows = Slice (x, down, end, down) piece = Slice (rows, down, end, across)
+        after = SequenceInsert (before, piece)"""
+    model = model_of(loop(body, "start = SequenceEmpty ()"), "seq(float) all", "float[5, 5] x")
+    lowered = cleave.lower(model, target=target, flatten_io=True).model
+    assert_runs(lowered, [interpret(model, **feed([0] * n, floats(5, 5))) for n in (0, 1, 13)])
+    assert [ops_of(lowered).count(op) for op in ("Loop", compactor)] == [1, 1]
+
+
+def test_a_short_window_on_an_open_axis_is_padded():
+    body = """start_at = Unsqueeze (i, down) end = Add (start_at, across)
+        piece = Slice (x, start_at, end, down) after = SequenceInsert (before, piece)"""
+    model = model_of(loop(body) + JOIN, x="float[rows, 16] x")
+    lowered = check(model, *(feed([0] * n, X[:rows]) for n in (0, 2, 5) for rows in (0, 3)))
+    assert ops_of(lowered.model).count("Loop") == 1
 
 
 def test_small_pieces_are_padded():

@@ -76,16 +76,16 @@ Value* slice_at(Builder& b, const Joined& list, Value* position) {
     Value* end = add(b, start, list.chunk);
     return slice(b, list.data, axis, start, b.facts().integer(end) ? end : clamp(b, end));
   }
-  Value* starts = list.chunk ? range(home, extent_of(home, list.data, axis), list.chunk)
-                             : slice(home, running_sums(home, list.sizes), 0, 0, -1);
+  Value* ends = list.chunk ? nullptr : home.op("CumSum", {list.sizes, scalar_constant(home, 0)});
+  Value* starts = ends ? sub(home, ends, list.sizes)
+                       : range(home, extent_of(home, list.data, axis), list.chunk);
   if (const std::optional<int64_t> size = index ? std::nullopt : fixed_size(b, list, position)) {
     Value* at = as_index(b, position);
     const bool is_each_row = size == 1;
     return gather_run(b, list.data, axis, is_each_row ? at : gather(b, starts, at), *size);
   }
+  if (!ends) ends = clamp(home, add(home, starts, list.chunk));
   // As columns, the bounds answer a scalar position with the shape that Slice wants.
-  Value* ends =
-      list.chunk ? clamp(home, add(home, starts, list.chunk)) : add(home, starts, list.sizes);
   const auto bound = [&](Value* bounds) {
     return index ? gather(b, bounds, *index) : gather(b, unsqueeze(home, bounds, 1), position);
   };

@@ -1,14 +1,20 @@
 // A Loop with buffers becomes three, one inside the other, around its own body:
 //
-//   for each round:        done += the full blocks, and what is left
-//     for each block:      scan the first `width` elements of the buffer, and carry the others
-//       for each trip, until a buffer holds `width` elements:      buffer += piece
+//   for each round:        done += the blocks, and what the next round does not need of the buffer
+//     for each block:      scan the first `width` rows of the buffer, and carry the others
+//       for each trip, until a buffer holds `width` rows:      buffer += piece
 //
-// A round ends early if what is left would fill another block, and the next one has twice the
-// width. So the width follows the pieces that occur, and the rounds are few.
+// A round ends early if a buffer holds two blocks, and the next one has twice the width. So the
+// width follows the pieces that occur, and the rounds are few.
+//
+// A block is taken before its trips, so a lone buffer always fills it: in the first round, which
+// starts with nothing, the one block is empty. Of several buffers, those that are not full scan
+// filler, which takes one more copy to remove.
 #include "passes/sequences/loops/blocks.h"
 
 #include <algorithm>
+#include <functional>
+#include <numeric>
 
 #include "emit/ops.h"
 #include "emit/repeat.h"
@@ -48,6 +54,13 @@ bool is_buffer(const Node& loop, size_t output) {
          body->inputs[output + 2].declaration == &kBufferMark;
 }
 
+/// Whether the shape is a constant, and such a tensor takes no more than `bytes`.
+bool fits_in(Dims& dims, ElementType type, std::span<const Dim> shape, int64_t bytes) {
+  const Dim size = dims.mul(dims.product(shape), static_cast<int64_t>(byte_width(type)));
+  return std::ranges::all_of(shape, [](Dim dim) { return dim.constant().has_value(); }) &&
+         size.constant().value_or(kEnd) <= bytes;
+}
+
 Role role_of(Inference& facts, const Node& loop, size_t output) {
   if (is_buffer(loop, output)) return Role::kBuffer;
   if (output + 2 < loop.inputs.size()) return Role::kState;
@@ -62,6 +75,14 @@ bool is_movable(ElementType type) {
   constexpr ElementType kTypes[] = {kBool,   kInt8,  kUint8,  kInt16,   kUint16,  kInt32,
                                     kUint32, kInt64, kUint64, kFloat16, kFloat32, kFloat64};
   return std::ranges::count(kTypes, type) > 0;
+}
+
+/// Requires constant extents on all axes but the first.
+Value* no_rows_like(Builder& b, const Value* tensor) {
+  std::vector<int64_t> dims;
+  for (const Dim dim : *b.facts(tensor).shape) dims.push_back(dim.offset);
+  dims.front() = 0;
+  return b.constant(b.facts(tensor).type, dims);
 }
 
 /// Both may be null, which stands for true.
@@ -95,19 +116,28 @@ class Drainer {
     Builder& b = rounds.body();
     const Progress before = carry(rounds, first_progress());
     Values done;
+    Values buffers;
     Values widths;
     for (const size_t i : drained_) {
-      done.push_back(rounds.carry(b_.constant(type_of(i), {0}), kAnyLength));
-      widths.push_back(rounds.carry(list_constant(b_, {kFirstBlockBytes / bytes_of(i)})));
+      done.push_back(rounds.carry(b_.constant(type_of(i), dims_of(i, 0)), kAnyLength));
+      buffers.push_back(rounds.carry(b_.constant(type_of(i), dims_of(i, 0)), kAnyLength));
+      const auto row_bytes = row_size(i) * static_cast<int64_t>(byte_width(type_of(i)));
+      Value* least = list_constant(b_, {kFirstBlockBytes / row_bytes});
+      widths.push_back(is_alone() ? max(b, extent_of(b, buffers.back(), 0), least)
+                                  : rounds.carry(least));
     }
-    const Round round = run_blocks(b, before, widths);
+    const Round round = run_blocks(b, before, buffers, widths);
     const Values wider = next_widths(b, widths, round.left);
+    Value* repeats = has_more_trips(b, round.progress);
     for (size_t j = 0; j < drained_.size(); ++j) {
-      done[j] = rounds.set_next(done[j], concat(b, {done[j], round.filled[j], round.left[j]}));
-      rounds.set_next(widths[j], wider[j]);
+      Value* cut = where(b, repeats, mul(b, wider[j], -1), kEnd);
+      Value* spare = slice(b, round.left[j], 0, 0, cut);
+      done[j] = rounds.set_next(done[j], concat(b, {done[j], round.filled[j], spare}));
+      rounds.set_next(buffers[j], slice(b, round.left[j], 0, cut, kEnd));
+      if (!is_alone()) rounds.set_next(widths[j], wider[j]);
     }
     const Progress last = set_next(rounds, before, round.progress);
-    share_obstacle(rounds.finish(has_more_trips(b, round.progress)));
+    share_obstacle(rounds.finish(repeats));
 
     Values results = last.carried;
     for (size_t j = 0; j < drained_.size(); ++j) {
@@ -127,8 +157,19 @@ class Drainer {
   };
 
   ElementType type_of(size_t output) const { return b_.facts(results_[output]).type; }
-  int64_t bytes_of(size_t output) const {
-    return static_cast<int64_t>(byte_width(type_of(output)));
+  bool is_alone() const { return drained_.size() == 1; }
+
+  /// The shape of so many rows of a drained output. A scan output's are single elements.
+  std::vector<int64_t> dims_of(size_t output, int64_t rows) const {
+    std::vector<int64_t> dims{rows};
+    if (roles_[output] == Role::kScan) return dims;
+    const Shape& shape = *b_.facts(operands_[output + 2]).shape;
+    for (const Dim dim : std::span(shape).subspan(1)) dims.push_back(dim.offset);
+    return dims;
+  }
+  int64_t row_size(size_t output) const {
+    const std::vector<int64_t> dims = dims_of(output, 1);
+    return std::reduce(dims.begin(), dims.end(), int64_t{1}, std::multiplies());
   }
 
   /// The shape of the body's counter or condition, which is [] or [1].
@@ -152,10 +193,7 @@ class Drainer {
     if (roles_[output] == Role::kBuffer) return nullptr;
     if (roles_[output] == Role::kState) return operands_[output + 2];
     if (roles_[output] == Role::kScan) return list_constant(b_, {});
-    std::vector<int64_t> dims;
-    for (const Dim dim : *b_.facts(results_[output]).shape) dims.push_back(dim.offset);
-    dims.front() = 0;
-    return b_.constant(type_of(output), dims);
+    return no_rows_like(b_, results_[output]);
   }
 
   /// What the walk found to change in a state, which starts as `initial`.
@@ -200,52 +238,70 @@ class Drainer {
                 trips_ ? less(b, as_scalar(b, progress.counter), trips_) : nullptr);
   }
 
-  static Values next_widths(Builder& b, const Values& widths, const Values& left) {
+  Values next_widths(Builder& b, const Values& widths, const Values& left) const {
     Values wider;
-    Value* widest = nullptr;
+    Value* widest = nullptr;  // In elements.
     for (size_t j = 0; j < widths.size(); ++j) {
       Value* twice = add(b, widths[j], widths[j]);
-      if (widths.size() == 1) return {twice};
-      wider.push_back(where(b, less(b, shape_of(b, left[j]), widths[j]), widths[j], twice));
-      widest = widest ? max(b, widest, wider[j]) : wider[j];
+      if (is_alone()) return {twice};
+      wider.push_back(where(b, less(b, extent_of(b, left[j], 0), twice), widths[j], twice));
+      Value* size = mul(b, wider[j], row_size(drained_[j]));
+      widest = widest ? max(b, widest, size) : size;
     }
-    for (Value*& width : wider) width = max(b, width, div(b, widest, kMostWidthRatio));
+    for (size_t j = 0; j < widths.size(); ++j) {
+      wider[j] = max(b, wider[j], div(b, widest, kMostWidthRatio * row_size(drained_[j])));
+    }
     return wider;
   }
 
-  Round run_blocks(Builder& outer, const Progress& first, const Values& widths) {
+  Round run_blocks(Builder& outer, const Progress& first, const Values& first_buffers,
+                   const Values& widths) {
     Repeat blocks(outer);
     Builder& b = blocks.body();
     const Progress before = carry(blocks, first);
-    Values left;
-    for (const size_t i : drained_) {
-      left.push_back(blocks.carry(outer.constant(type_of(i), {0}), kAnyLength));
+    Values carried;
+    Values lengths;  // Of a block.
+    Values taken;
+    Values buffers;
+    for (size_t j = 0; j < drained_.size(); ++j) {
+      Value* buffer = carried.emplace_back(blocks.carry(first_buffers[j], kAnyLength));
+      lengths.push_back(is_alone() ? extent_of(outer, first_buffers[j], 0) : widths[j]);
+      taken.push_back(is_alone()
+                          ? lengths[j]
+                          : where(b, less(b, extent_of(b, buffer, 0), lengths[j]), 0, lengths[j]));
+      buffers.push_back(slice(b, buffer, 0, taken[j], kEnd));
     }
-    Values buffers = left;
     const Progress after = run_trips(b, before, buffers, widths);
 
     Round round{set_next(blocks, before, after)};
     Value* repeats = has_more_trips(b, after);
     Values are_full;
     for (size_t j = 0; j < drained_.size(); ++j) {
-      Value* taken = where(b, less(b, shape_of(b, buffers[j]), widths[j]), 0, widths[j]);
-      Value* filler = zeros(b, type_of(drained_[j]), sub(b, widths[j], taken));
-      Value* others = slice(b, buffers[j], 0, taken, kEnd);
-      round.filled.push_back(blocks.scan(concat(b, {slice(b, buffers[j], 0, 0, taken), filler})));
-      are_full.push_back(blocks.scan(as_scalar(b, taken)));
-      round.left.push_back(blocks.set_next(left[j], others));
-      repeats = both(b, repeats, is_below(b, others, widths[j]));
+      const size_t i = drained_[j];
+      Value* block = slice(b, carried[j], 0, 0, taken[j]);
+      if (!is_alone()) {
+        Value* shape =
+            replace_extent(b, list_constant(b, dims_of(i, 0)), 0, sub(b, lengths[j], taken[j]));
+        block = concat(b, {block, zeros(b, type_of(i), shape)});
+        are_full.push_back(blocks.scan(as_scalar(b, taken[j])));
+      }
+      round.filled.push_back(blocks.scan(block));
+      round.left.push_back(blocks.set_next(carried[j], buffers[j]));
+      repeats = both(b, repeats, is_below(b, i, buffers[j], add(outer, lengths[j], widths[j])));
     }
     blocks.finish(repeats);
     for (size_t j = 0; j < drained_.size(); ++j) {
-      Value* full = outer.op("NonZero", {are_full[j]});
-      round.filled[j] = flatten(outer, gather(outer, round.filled[j], full));
+      Value*& filled = round.filled[j];
+      if (!is_alone()) filled = gather(outer, filled, outer.op("NonZero", {are_full[j]}));
+      filled = outer.op("Reshape", {filled, list_constant(outer, dims_of(drained_[j], -1))});
     }
     return round;
   }
 
-  static Value* is_below(Builder& b, Value* buffer, Value* width) {
-    return less(b, b.op("Size", {buffer}), as_scalar(b.outermost({width}), width));
+  /// Whether the output's buffer has fewer rows than that.
+  Value* is_below(Builder& b, size_t output, Value* buffer, Value* rows) const {
+    Builder& home = b.outermost({rows});
+    return less(b, b.op("Size", {buffer}), as_scalar(home, mul(home, rows, row_size(output))));
   }
 
   /// Moves the Loop here, to go on from `first` and add to `buffers`.
@@ -270,7 +326,7 @@ class Drainer {
       Value* given = body_.outputs[i + 1].value;
       if (roles_[i] == Role::kBuffer) {
         head.inputs[i + 2] = buffers[j];
-        has_room = both(inside, has_room, is_below(inside, given, widths[j]));
+        has_room = both(inside, has_room, is_below(inside, i, given, widths[j]));
       } else {
         Value* room = as_scalar(b, sub(b, widths[j], shape_of(b, buffers[j])));
         Value* scanned = mul(inside, step, inside.op("Size", {given}));
@@ -396,24 +452,22 @@ Edited drain(Builder& b, Node& loop) {
 
 }  // namespace
 
-bool fits_in(Dims& dims, ElementType type, std::span<const Dim> shape, int64_t bytes) {
-  const Dim size = dims.mul(dims.product(shape), static_cast<int64_t>(byte_width(type)));
-  return std::ranges::all_of(shape, [](Dim dim) { return dim.constant().has_value(); }) &&
-         size.constant().value_or(kEnd) <= bytes;
-}
-
 bool can_use_blocks(const Target& target) {
   // A buffer is often empty. A loop that the engine cannot run at all is left to onnxruntime.
   return !target.loops || !target.scan_outputs || target.empty_outputs;
 }
 
-Value* append_to_buffer(LoopBuilder& loop, Value* flat) {
+bool is_buffer_row(Dims& dims, ElementType type, std::span<const Dim> shape) {
+  return fits_in(dims, type, shape, kFirstBlockBytes) && dims.is_positive(dims.product(shape));
+}
+
+Value* append_to_buffer(LoopBuilder& loop, Value* rows) {
   Builder& body = loop.body();
   ++body.workspace().tally.costs;
   Variation variation{.on_axis = {true}};
-  const size_t buffer = loop.carry(loop.outer().constant(body.facts(flat).type, {0}), variation,
-                                   {.input_type = &kBufferMark});
-  loop.set_next(buffer, concat(body, {loop.input(buffer), flat}), variation);
+  const size_t buffer =
+      loop.carry(no_rows_like(loop.outer(), rows), variation, {.input_type = &kBufferMark});
+  loop.set_next(buffer, concat(body, {loop.input(buffer), rows}), variation);
   return loop.result(buffer);
 }
 

@@ -6,15 +6,15 @@
 
 namespace cleave::sequences {
 
-/// Whether the shape is a constant, and such a tensor takes no more than `bytes`.
-bool fits_in(facts::Dims& dims, ElementType type, std::span<const facts::Dim> shape, int64_t bytes);
-
 /// Whether the engine that would run a loop can run it with blocks.
 bool can_use_blocks(const Target& target);
 
-/// Appends a flat tensor to a new buffer on each trip. The result is usable once the loop is
-/// finished. Strings cannot be buffered.
-ir::Value* append_to_buffer(emit::LoopBuilder& loop, ir::Value* flat);
+/// Whether a buffer can hold rows of this shape. It always holds scalars.
+bool is_buffer_row(facts::Dims& dims, ElementType type, std::span<const facts::Dim> shape);
+
+/// Appends such rows to a new buffer on each trip. The result is usable once the loop is finished.
+/// Strings cannot be buffered.
+ir::Value* append_to_buffer(emit::LoopBuilder& loop, ir::Value* rows);
 
 /// The pass that drains the buffers. It follows the walk, so that those which nothing reads are
 /// gone.

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "emit/ops.h"
+#include "facts/bounds.h"
 #include "passes/sequences/forms/convert.h"
 #include "passes/sequences/loops/blocks.h"
 
@@ -17,25 +19,27 @@ constexpr int64_t kMostPaddedBytes = 1024;
 /// One of a list's tensors for all trips, to be called after the loop is finished.
 using Collected = std::function<Value*()>;
 
-/// One of a list's tensors, scanned. If it is padded, `shapes` holds each trip's real shape.
-struct ScannedTensor {
-  Value* stacked;
-  Value* shapes;
-  int64_t axis;
-};
-
 Value* in_trip_order(Builder& b, Value* stacked, bool in_reverse) {
   return in_reverse ? reverse(b, stacked) : stacked;
 }
 
-Value* join_trips(Builder& b, const ScannedTensor& scanned, bool in_reverse) {
-  Value* stacked = in_trip_order(b, scanned.stacked, in_reverse);
-  Value* joined = merge_axes(b, move_axis(b, stacked, 0, scanned.axis), scanned.axis);
-  if (!scanned.shapes) return joined;
-  Value* counts = gather(b, scanned.shapes, scanned.axis, 1);
-  Value* steps = range(b, extent_of(b, stacked, scanned.axis + 1));
-  Value* is_real = less(b, steps, in_trip_order(b, counts, in_reverse));
-  return gather(b, joined, flatten(b, b.op("NonZero", {flatten(b, is_real)})), scanned.axis);
+Value* compress(Builder& b, Value* tensor, Value* mask, int64_t axis) {
+  // In onnxruntime Compress takes a third of the time of the other way. ONNX gives it no bfloat16.
+  if (b.target().repertoire.has_operator("Compress") &&
+      b.facts(tensor).type != ElementType::kBfloat16)
+    return b.op("Compress", {tensor, mask}, {{"axis", axis}});
+  return gather(b, tensor, flatten(b, b.op("NonZero", {mask})), axis);
+}
+
+/// Joins the trips of a scan output along an axis of theirs.
+Value* join_trips(Builder& b, Value* stacked, int64_t axis) {
+  return merge_axes(b, move_axis(b, stacked, 0, axis), axis);
+}
+
+/// The first input of the node that gave the value, if we made that with this operator.
+Value* input_of_made(const Value* value, std::string_view op) {
+  const Node* maker = value->producer;
+  return maker && maker->is_made && maker->is(op) ? maker->input(0) : nullptr;
 }
 
 /// Requires at least one column.
@@ -64,13 +68,9 @@ class Collector {
     const bool share_shape = layout_.form == Form::kStack || elements_.shared_shape;
     if (!share_shape || !std::holds_alternative<Slots>(added_) || known_length(body_, added_) != 1)
       return nullptr;
-    Value* stacked =
-        loop_.scan(tensors_of(added_).front(), shape_of_one(body_.dims(), elements_, 0), {});
-    return [&outer = loop_.outer(), stacked, elements = elements_, in_reverse = in_reverse_] {
-      return Joined{{Form::kStack, 0, elements.rank()},
-                    elements,
-                    &outer,
-                    in_trip_order(outer, stacked, in_reverse)};
+    return [&outer = loop_.outer(), elements = elements_,
+            stacked = scan(tensors_of(added_).front(), shape_of_one(body_.dims(), elements_, 0))] {
+      return Joined{{Form::kStack, 0, elements.rank()}, elements, &outer, stacked()};
     };
   }
 
@@ -87,25 +87,27 @@ class Collector {
       Dim& extent = shape[static_cast<size_t>(axis_of_tensor(part, i))];
       Value* limit = limits.emplace_back(is_steady(extent) ? nullptr : limit_of(extent));
       if (limit) extent = *body_.facts(limit).scalar();
-      const bool is_small =
-          fits_in(body_.dims(), body_.facts(tensors[i]).type, shape, kMostPaddedBytes);
+      const auto width = static_cast<int64_t>(byte_width(body_.facts(tensors[i]).type));
+      const Dim bytes = body_.dims().mul(body_.dims().product(shape), width);
+      const bool is_small = is_at_most(body_.dims(), bytes, kMostPaddedBytes);
       const bool fits = limit ? is_small || !may_buffer : is_steady(extent);
       are_scanned.push_back(fits && (i > 0 || is_fixed));
       if (!are_scanned.back() && !may_buffer) return nullptr;
     }
+    // Sizes that follow from the shapes need not be collected too.
+    const bool derives_sizes = part.shapes && part.layout.rank > 0;
     std::vector<Collected> collected;
     for (size_t i = 0; i < tensors.size(); ++i) {
       const int64_t axis = axis_of_tensor(part, i);
-      collected.push_back(are_scanned[i] ? scanned(tensors[i], axis, limits[i])
-                                         : buffered(tensors[i], axis, length_of(body_, part)));
+      collected.push_back(i == 1 && derives_sizes ? nullptr
+                          : are_scanned[i] ? scanned(tensors[i], axis, limits[i])
+                                           : buffered(tensors[i], axis, length_of(body_, part)));
     }
-    return [&outer = loop_.outer(), collected, part] {
+    return [&outer = loop_.outer(), collected, part, derives_sizes] {
       std::vector<Value*> joined;
       joined.reserve(collected.size());
-      for (const Collected& tensor : collected) joined.push_back(tensor());
-      // Sizes that follow from the shapes need not be collected too.
-      if (part.shapes && part.layout.rank > 0)
-        joined[1] = products_of_rows(outer, joined[2], *part.layout.rank);
+      for (const Collected& tensor : collected) joined.push_back(tensor ? tensor() : nullptr);
+      if (derives_sizes) joined[1] = products_of_rows(outer, joined[2], *part.layout.rank);
       return with_tensors(outer, part, joined);
     };
   }
@@ -174,12 +176,16 @@ class Collector {
   Collected buffered(Value* tensor, int64_t axis, Value* count) {
     Value* rows = move_axis(body_, tensor, axis, 0);
     const Shape shape = *body_.facts(rows).shape;
+    const bool keeps_rows =
+        is_buffer_row(body_.dims(), body_.facts(rows).type, std::span(shape).subspan(1));
+    Value* piece = keeps_rows ? rows : flatten(body_, rows);
     // Reversing each piece, and then the whole, reverses the order of the pieces alone.
-    Value* flat = append_to_buffer(loop_, in_trip_order(body_, flatten(body_, rows), in_reverse_));
-    const auto in_order = [&outer = loop_.outer(), flat, in_reverse = in_reverse_] {
-      return in_trip_order(outer, flat, in_reverse);
+    Value* all = append_to_buffer(loop_, in_trip_order(body_, piece, in_reverse_));
+    const auto in_order = [&outer = loop_.outer(), all, in_reverse = in_reverse_] {
+      return in_trip_order(outer, all, in_reverse);
     };
-    if (shape.size() == 1) return in_order;
+    if (keeps_rows)
+      return [=, &outer = loop_.outer()] { return move_axis(outer, in_order(), 0, axis); };
     Value* total = carry_numbers(
         1, [&](Value* before) { return add(body_, before, extent_of(body_, rows, 0)); });
     Value* last_shape = carry_numbers(std::ssize(shape), [&](Value* before) {
@@ -198,20 +204,50 @@ class Collector {
     };
   }
 
-  Collected scanned(Value* tensor, int64_t axis, Value* limit) {
-    // The scan output brings the axis that an Unsqueeze would add on each trip.
-    if (const Node* maker = tensor->producer; axis == 0 && maker && maker->is_made &&
-                                              maker->is("Unsqueeze") &&
-                                              body_.facts().integer(maker->input(1)) == 0) {
-      return [&outer = loop_.outer(), stacked = loop_.scan(maker->input(0), std::nullopt, {}),
-              in_reverse = in_reverse_] { return in_trip_order(outer, stacked, in_reverse); };
-    }
-    return [&outer = loop_.outer(), stacked = scan_padded(tensor, axis, limit),
-            in_reverse = in_reverse_] { return join_trips(outer, stacked, in_reverse); };
+  /// The tensor of each trip, stacked in the order of the list.
+  Collected scan(Value* tensor, const std::optional<Shape>& shape = {}) {
+    Value*& stacked = scans_[tensor];
+    if (!stacked) stacked = loop_.scan(tensor, shape, {});
+    return [&outer = loop_.outer(), stacked, in_reverse = in_reverse_] {
+      return in_trip_order(outer, stacked, in_reverse);
+    };
   }
 
-  ScannedTensor scan_padded(Value* tensor, int64_t axis, Value* limit) {
-    if (!limit) return {loop_.scan(tensor, std::nullopt, {}), nullptr, axis};
+  Collected scanned(Value* tensor, int64_t axis, Value* limit) {
+    // The scan output brings the axis that an Unsqueeze would add on each trip.
+    Value* item = input_of_made(tensor, "Unsqueeze");
+    if (item && axis == 0 && body_.facts().integer(tensor->producer->input(1)) == 0)
+      return scan(item);
+    if (!limit) {
+      return [&outer = loop_.outer(), stacked = scan(tensor), axis] {
+        return join_trips(outer, stacked(), axis);
+      };
+    }
+    const Collected padded = scan_padded(tensor, axis, limit);
+    const Collected counts = scan_extent(tensor, axis);
+    return [&outer = loop_.outer(), padded, counts, axis] {
+      Value* stacked = padded();
+      Value* steps = range(outer, extent_of(outer, stacked, axis + 1));
+      Value* is_real = flatten(outer, less(outer, steps, counts()));
+      return compress(outer, join_trips(outer, stacked, axis), is_real, axis);
+    };
+  }
+
+  /// The tensor's extent on each trip, as a column.
+  Collected scan_extent(Value* tensor, int64_t axis) {
+    // A Packed list scans the shape of what it flattens anyway.
+    Value* whole = body_.facts(tensor).rank() == 1 ? input_of_made(tensor, "Reshape") : nullptr;
+    if (whole && layout_.rank > 0 && body_.facts(whole).rank() == layout_.rank) {
+      return [&outer = loop_.outer(), shapes = scan(shape_of(body_, whole)), rank = *layout_.rank] {
+        return unsqueeze(outer, products_of_rows(outer, shapes(), rank), 1);
+      };
+    }
+    return [&outer = loop_.outer(), shapes = scan(shape_of(body_, tensor)), axis] {
+      return gather(outer, shapes(), axis, 1);
+    };
+  }
+
+  Collected scan_padded(Value* tensor, int64_t axis, Value* limit) {
     ++body_.workspace().tally.costs;
     Shape shape = *body_.facts(tensor).shape;
     shape[static_cast<size_t>(axis)] = *body_.facts(limit).scalar();
@@ -228,8 +264,7 @@ class Collector {
         zeros(body_, body_.facts(tensor).type, concat(body_.outermost(extents), extents));
     Value* padded =
         body_.assume(slice(body_, concat(body_, {tensor, padding}, axis), axis, 0, limit), shape);
-    return {loop_.scan(padded, shape, {}), loop_.scan(shape_of(body_, tensor), std::nullopt, {}),
-            axis};
+    return scan(padded, shape);
   }
 
   LoopBuilder& loop_;
@@ -238,6 +273,7 @@ class Collector {
   bool in_reverse_;
   Elements elements_;
   JoinLayout layout_;
+  std::unordered_map<const Value*, Value*> scans_;  // By what is scanned.
 };
 
 }  // namespace
