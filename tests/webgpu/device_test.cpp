@@ -8,6 +8,7 @@
 #include "cleave/webgpu.h"
 #include "webgpu/cases.h"
 #include "webgpu/handle.h"
+#include "webgpu/tile.h"
 
 namespace cleave::webgpu {
 namespace {
@@ -63,6 +64,29 @@ class DeviceTest : public testing::Test {
     return {data, data + bytes};
   }
 
+  testing::AssertionResult changes_only_the_pieces(const Device& host, const Trial& trial) const {
+    const auto& [split, limits, placement] = trial;
+    std::vector<Owned<WGPUBuffer>> buffers;
+    for (const Bytes& bytes : memory_before(split, placement)) buffers.push_back(upload(bytes));
+    std::vector<Slice> outputs;
+    outputs.reserve(placement.pieces.size());
+    for (const auto [buffer, offset] : placement.pieces) {
+      outputs.push_back({buffer == Place::kNowhere ? nullptr : buffers[buffer].get(), offset});
+    }
+
+    const Result<Job> job = host.with_limits(limits).prepare(
+        split.cut(), split.shape(), 1, {buffers[0].get(), placement.input_offset}, outputs);
+    if (!job) return testing::AssertionFailure() << to_text(job.error());
+    submit([&](auto encoder) { job->encode(encoder); });
+    const std::vector<Bytes> expected = memory_after(split, placement);
+    for (size_t index = 0; index < buffers.size(); ++index) {
+      if (download({buffers[index].get()}, expected[index].size()) != expected[index]) {
+        return testing::AssertionFailure() << "buffer " << index << " is wrong";
+      }
+    }
+    return testing::AssertionSuccess();
+  }
+
   const Device device = shared_device().with_limits({});
   const Owned<WGPUQueue> queue = own(wgpuDeviceGetQueue(device.handle()));
 };
@@ -83,24 +107,35 @@ std::string outcome_of(const Device& device, const Case& split) {
 
 TEST_F(DeviceTest, SplitsTheCallersBuffersAndTouchesNothingElse) {
   const Device adopted = Device::adopt(device.handle());
-  for (int trial = 0; trial < 160; ++trial) {
-    SCOPED_TRACE(trial);
-    const auto [split, limits, placement] = random_trial(trial);
-    std::vector<Owned<WGPUBuffer>> buffers;
-    for (const Bytes& bytes : memory_before(split, placement)) buffers.push_back(upload(bytes));
-    std::vector<Slice> outputs;
-    outputs.reserve(placement.pieces.size());
-    for (const auto [buffer, offset] : placement.pieces) {
-      outputs.push_back({buffer == Place::kNowhere ? nullptr : buffers[buffer].get(), offset});
-    }
+  for (int seed = 0; seed < 160; ++seed) {
+    ASSERT_TRUE(changes_only_the_pieces(adopted, random_trial(seed))) << seed;
+  }
+}
 
-    const Result<Job> job = adopted.with_limits(limits).prepare(
-        split.cut(), split.shape(), 1, {buffers[0].get(), placement.input_offset}, outputs);
-    ASSERT_TRUE(job) << to_text(job.error());
-    submit([&](auto encoder) { job->encode(encoder); });
-    const std::vector<Bytes> expected = memory_after(split, placement);
-    for (size_t index = 0; index < buffers.size(); ++index) {
-      ASSERT_TRUE(download({buffers[index].get()}, expected[index].size()) == expected[index]);
+// A tile's last vector falls to each team, lane and step in turn, whole or in part.
+TEST_F(DeviceTest, KeepsTheBytesAfterAPieceOfAnyLength) {
+  for (const int64_t grain : {1, 2, 4, 16}) {
+    Trial trial{.split = {1, {}}, .placement = {.outputs = {{}}}};
+    uint64_t& end = trial.placement.outputs[0].bytes;
+    for (int64_t bytes = grain; bytes < 2200;
+         bytes += bytes < 20 ? grain : 13 / grain * grain + 16) {
+      trial.split.sizes.push_back(bytes);
+      trial.placement.pieces.push_back({1, end});
+      end += round_up(bytes + 128, 16);
+    }
+    trial.placement.input = {round_up(trial.split.extent(), 4)};
+    EXPECT_TRUE(changes_only_the_pieces(device, trial)) << grain;
+  }
+}
+
+TEST_F(DeviceTest, SplitsThroughTheSmallestWindows) {
+  const Limits limits{.binding_bytes = 256, .storage_buffers = 3, .workgroups = 1};
+  std::mt19937 random(1);
+  for (const Case& split : {Case{301, {1, 3, 2}}, Case{171, {2, 6}}, Case{71, {4, 20}},
+                            Case{9, {17, 600, 33}}, Case{41, {16, 48}}}) {
+    for (const bool tidy : {false, true}) {
+      const Trial trial{split, limits, random_placement(random, split, tidy)};
+      EXPECT_TRUE(changes_only_the_pieces(device, trial)) << split.extent();
     }
   }
 }
