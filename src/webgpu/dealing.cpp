@@ -16,6 +16,15 @@ constexpr uint64_t kFewestBytes = uint64_t{64} << 10U;
 /// neighbours apart. From three on that costs more than gathering, unless that goes byte by byte.
 bool is_short(uint64_t run, uint64_t grain) { return run / grain <= (grain == 1 ? 3 : 2); }
 
+/// So many bytes of a word, moved from one place to another, with zeros around them. A software
+/// adapter multiplies much faster than it shifts.
+std::string part_wgsl(const std::string& word, uint64_t bytes, uint64_t from, uint64_t to) {
+  const uint64_t mask = (uint64_t{1} << (8 * bytes)) - 1;
+  if (from > to)
+    return fmt::format("(({} >> {}u) & {:#x}u)", word, 8 * (from - to), mask << (8 * to));
+  return fmt::format("(({} & {:#x}u) * {:#x}u)", word, mask << (8 * from), 1U << (8 * (to - from)));
+}
+
 /// The word that starts at byte `first` of a piece, from a band that is loaded in v0, v1, ...
 std::string word_wgsl(const Runs& runs, uint64_t first) {
   std::string word;
@@ -25,8 +34,7 @@ std::string word_wgsl(const Runs& runs, uint64_t first) {
                                      runs.bytes - (first + place) % runs.bytes});
     std::string source = fmt::format("v{}[{}]", at / kVectorBytes, at % kVectorBytes / kWordBytes);
     if (bytes == kWordBytes) return source;
-    word += fmt::format("{}part({}, {}u, {}u, {}u)", place > 0 ? " | " : "", source,
-                        at % kWordBytes, bytes, place);
+    word += (place > 0 ? " | " : "") + part_wgsl(source, bytes, at % kWordBytes, place);
     place += bytes;
   }
   return word;
@@ -63,37 +71,32 @@ std::string dealing_wgsl(Shader shader) {
   for (uint64_t piece = 0, begin = 0; begin < grains; ++piece) {
     const uint64_t width = std::countr_zero(shader.cuts >> begin) + 1;
     const Runs runs{begin * grain, width * grain, grains * grain};
-    loads += fmt::format("  let tile{0} = tiles[{0}];\n", piece);
+    loads += fmt::format(
+        "  let slot{0} = slot_of(tiles[{0}]);\n"
+        "  let to{0} = (tiles[{0}].destination >> 4u) + band * {1}u;\n",
+        piece, width);
     for (uint64_t vector = 0; vector < width; ++vector) {
       shuffles += fmt::format("  let w{} = vec4u(\n", begin + vector);
       for (uint64_t byte = 0; byte < kVectorBytes; byte += kWordBytes) {
         shuffles += fmt::format("    {},\n", word_wgsl(runs, vector * kVectorBytes + byte));
       }
       shuffles += "  );\n";
-      stores += fmt::format("  deal(tile{}, band * {}u + {}u, w{});\n", piece, width, vector,
-                            begin + vector);
+      stores +=
+          fmt::format("  store(slot{0}, to{0} + {1}u, w{2});\n", piece, vector, begin + vector);
     }
     begin += width;
   }
   return fmt::format(R"(
-// Moves so many bytes from one place in a word to another, and clears the rest.
-fn part(word: u32, place: u32, bytes: u32, new_place: u32) -> u32 {{
-  return ((word >> (place * 8u)) & ((1u << (bytes * 8u)) - 1u)) << (new_place * 8u);
-}}
-
-fn deal(tile: Tile, index: u32, vector: vec4u) {{
-  store(tile.slot, tile.destination / 16u + index, vector);
-}}
-
 // Each invocation loads one band, and stores every piece's part of it.
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(global_invocation_id) id: vec3u) {{
   let band = id.x;
-  if (band * tiles[0].bytes >= tiles[0].total) {{ return; }}
-  let source = tiles[0].source / 16u + band * {}u;
+  if (band * {}u >= tiles[0].total) {{ return; }}
+  let source = (tiles[0].source >> 4u) + band * {}u;
 {}{}{}}}
 )",
-                     grains, loads, shuffles, stores);
+                     (std::countr_zero(shader.cuts) + 1) * kVectorBytes, grains, loads, shuffles,
+                     stores);
 }
 
 }  // namespace cleave::webgpu

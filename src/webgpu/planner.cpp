@@ -84,11 +84,11 @@ void add_dispatch(const Batch& batch, const Limits& limits, Program& program) {
 }
 
 Status check(const Limits& limits) {
+  static_assert(sizeof(Tile) == 2 * kVectorBytes, "the smallest binding must hold a tile");
   const uint32_t alignment = limits.offset_alignment;
   if (std::has_single_bit(alignment) && alignment >= 2 * kVectorBytes &&
       alignment <= Limits().offset_alignment && limits.binding_bytes >= alignment &&
-      window_bytes(limits) >= sizeof(Tile) && limits.storage_buffers >= 3 &&
-      limits.workgroups >= 1) {
+      limits.storage_buffers >= 3 && limits.workgroups >= 1) {
     return {};
   }
   return Diagnostic{
@@ -96,7 +96,7 @@ Status check(const Limits& limits) {
       fmt::format("the limits allow {} storage buffers of {} bytes at multiples of {}, and {} "
                   "workgroups",
                   limits.storage_buffers, limits.binding_bytes, alignment, limits.workgroups),
-      "a split needs 3 storage buffers of 64 bytes, a workgroup, and an alignment that is a power "
+      "a split needs 3 storage buffers of 32 bytes, a workgroup, and an alignment that is a power "
       "of two between 32 and 256, and within a binding",
       "use the device's own limits"};
 }

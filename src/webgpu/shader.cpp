@@ -18,8 +18,7 @@ constexpr std::string_view kTiles = R"(
 struct Tile {
   source: u32,
   destination: u32,
-  bytes: u32,
-  slot: u32,
+  bytes_and_slot: u32,
   column: u32,
   run: u32,
   gap: u32,
@@ -27,29 +26,34 @@ struct Tile {
   total: u32,
 }
 
+fn bytes_of(tile: Tile) -> u32 { return tile.bytes_and_slot & 0xffffu; }
+fn slot_of(tile: Tile) -> u32 { return tile.bytes_and_slot >> 16u; }
+
 @group(0) @binding(0) var<storage, read> tiles: array<Tile>;
 @group(0) @binding(1) var<storage, read> input: array<Read>;
 )";
 
 constexpr std::string_view kWholeVectors = R"(
-fn gather(runs: Runs, at: u32, left: u32) -> vec4u { return input[at]; }
+fn gather(runs: Runs, at: u32, left: u32) -> vec4u { return fetch(runs, at); }
 )";
 
 constexpr std::string_view kSplicedVectors = R"(
 // The 16 bytes from any address.
-fn unaligned(at: u32) -> vec4u {
-  let low = words_at((at >> 2u) + vec4u(0u, 1u, 2u, 3u));
-  let high = vec4u(low.yzw, input[min((at + 15u) >> 2u, arrayLength(&input) - 1u)]);
+fn unaligned(runs: Runs, at: u32) -> vec4u {
+  let word = at >> 2u;
   let bits = (at & 3u) * 8u;
+  let low = vec4u(fetch(runs, word), fetch(runs, word + 1u), fetch(runs, word + 2u),
+                  fetch(runs, word + 3u));
+  let high = vec4u(low.yzw, fetch(runs, word + select(4u, 3u, bits == 0u)));
   // Multiplying by 2 << 31 gives the zero that a shift by 32 would not.
   return (low >> vec4u(bits)) | (high * (2u << (31u - bits)));
 }
 
 // A run is at least as long as a vector, so a vector holds the bytes of two runs at most.
 fn gather(runs: Runs, at: u32, left: u32) -> vec4u {
-  let first = unaligned(at);
-  if (left >= 16u) { return first; }
-  return splice(first, left, unaligned(at + runs.gap));
+  var vector = unaligned(runs, at);
+  if (left < 16u) { vector = splice(vector, left, unaligned(runs, at + runs.gap)); }
+  return vector;
 }
 )";
 
@@ -57,32 +61,37 @@ constexpr std::string_view kGrains = R"(
 const GRAIN_BITS = 8u << GRAIN_SHIFT;
 const PER_WORD = 32u / GRAIN_BITS;
 
-// Grain number `place` of each of a vector's four words, shifted into position.
-fn grains(runs: Runs, at: u32, column: u32, place: u32) -> vec4u {
-  let ahead = vec4u(0u, 1u, 2u, 3u) * PER_WORD + place;
-  let grain = at + ahead + (((column + ahead) * runs.reciprocal) >> vec4u(16u)) * runs.gap;
-  let words = words_at(grain >> vec4u(2u - GRAIN_SHIFT));
-  if (PER_WORD == 1u) { return words; }
+// The next grain of a vector. The bits of `ends`, from the top, mark the grains that end a run.
+struct Cursor {
+  at: u32,
+  ends: u32,
+}
+
+fn next_grain(runs: Runs, cursor: ptr<function, Cursor>) -> u32 {
+  let now = *cursor;
+  *cursor = Cursor(now.at + select(1u, 1u + runs.gap, i32(now.ends) < 0), now.ends * 2u);
+  if (PER_WORD == 1u) { return fetch(runs, now.at); }
   // A shift counts modulo 32.
-  let shifted = words >> (grain * GRAIN_BITS);
-  return (shifted & vec4u(0xffffffffu >> (32u - GRAIN_BITS))) * (1u << (place * GRAIN_BITS));
+  let shifted = fetch(runs, now.at >> (2u - GRAIN_SHIFT)) >> (now.at * GRAIN_BITS);
+  return shifted & (0xffffffffu >> (32u - GRAIN_BITS));
+}
+
+fn next_word(runs: Runs, cursor: ptr<function, Cursor>) -> u32 {
+  var word = next_grain(runs, cursor);
+  if (PER_WORD == 2u) { word += next_grain(runs, cursor) * 0x10000u; }
+  if (PER_WORD == 4u) {
+    word += next_grain(runs, cursor) * 0x100u;
+    word += next_grain(runs, cursor) * 0x10000u;
+    word += next_grain(runs, cursor) * 0x1000000u;
+  }
+  return word;
 }
 
 fn gather(runs: Runs, at: u32, left: u32) -> vec4u {
   // Within one vector, a run of over 16 grains acts as one of 16 that ends at the same place.
-  let column = min(runs.run, 16u) - min(left, 16u);
-  var vector = grains(runs, at, column, 0u);
-  if (PER_WORD > 1u) { vector |= grains(runs, at, column, 1u); }
-  if (PER_WORD > 2u) { vector |= grains(runs, at, column, 2u) | grains(runs, at, column, 3u); }
-  return vector;
-}
-)";
-
-constexpr std::string_view kWords = R"(
-// A piece's last vector can reach past the input. What it reads there is dropped.
-fn words_at(indices: vec4u) -> vec4u {
-  let index = min(indices, vec4u(arrayLength(&input) - 1u));
-  return vec4u(input[index.x], input[index.y], input[index.z], input[index.w]);
+  var cursor = Cursor(at, runs.ends << (min(runs.run, 16u) - min(left, 16u)));
+  return vec4u(next_word(runs, &cursor), next_word(runs, &cursor), next_word(runs, &cursor),
+               next_word(runs, &cursor));
 }
 )";
 
@@ -91,21 +100,24 @@ constexpr std::string_view kGatherMain = R"(
 struct Runs {
   run: u32,
   gap: u32,
-  // With d = min(run, 16), (n * reciprocal) >> 16 is n / d for any n < 32.
-  reciprocal: u32,
+  ends: u32,   // Every nth bit from the top is set, where n is min(run, 16).
+  limit: u32,  // The input's last index.
 }
+
+// A piece's last vector can reach past the input. What it reads there is dropped.
+fn fetch(runs: Runs, index: u32) -> Read { return input[min(index, runs.limit)]; }
 
 // So many bytes of one vector, and the rest of another.
 fn splice(first: vec4u, bytes: u32, rest: vec4u) -> vec4u {
-  let ahead = vec4u(0u, 1u, 2u, 3u);
-  let seam = vec4u(bytes >> 2u);
+  let ahead = vec4u(0u, 4u, 8u, 12u);
+  let seam = vec4u(bytes & ~3u);
   let before_seam = select(vec4u(0u), vec4u((1u << ((bytes & 3u) * 8u)) - 1u), ahead == seam);
   let mask = select(before_seam, vec4u(0xffffffffu), ahead < seam);
   return (first & mask) | (rest & ~mask);
 }
 
 // Tiles are taken band by band, so that neighbours read the same cache lines at the same time.
-// Each team of lanes takes its own part of a tile, and moves 128 adjacent bytes in each step.
+// Each team of lanes takes its own part of a tile, and moves adjacent vectors in each step.
 // `gather` gives the vector that starts at grain `at`, whose run has `left` grains to go.
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(global_invocation_id) id: vec3u) {
@@ -113,40 +125,45 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
   const TEAM = min(LANES, 8u);
   const STRIDE = TEAM * PER_VECTOR;
   let first = (id.x & (LANES - TEAM)) * STEPS + (id.x & (TEAM - 1u));
-  let band = id.x / LANES / arrayLength(&tiles);
-  let tile = tiles[id.x / LANES - band * arrayLength(&tiles)];
-  let bytes = min(tile.bytes, tile.total - min(band * tile.bytes, tile.total));
+  let turn = id.x >> countTrailingZeros(LANES);
+  let band = turn / arrayLength(&tiles);
+  let tile = tiles[turn - band * arrayLength(&tiles)];
+  let bytes = min(bytes_of(tile), tile.total - min(band * bytes_of(tile), tile.total));
   if (first * 16u >= bytes) { return; }
 
   let run = tile.run >> GRAIN_SHIFT;
-  let runs = Runs(run, tile.gap >> GRAIN_SHIFT, 0xffffu / min(run, 16u) + 1u);
+  let runs = Runs(run, tile.gap >> GRAIN_SHIFT, 0xffffffffu / ((1u << min(run, 16u)) - 1u),
+                  arrayLength(&input) - 1u);
   let rows_a_step = STRIDE / run;
   let hop = STRIDE + rows_a_step * runs.gap;
   let drift = STRIDE - rows_a_step * run;
 
   let first_row = band * tile.band_rows;
-  let destination = (tile.destination + first_row * tile.run) >> 4u;
   let position = (tile.column >> GRAIN_SHIFT) + first * PER_VECTOR;
   let row = position / run;
-  var column = position - row * run;
+  var left = (row + 1u) * run - position;
   var at = (tile.source >> GRAIN_SHIFT) + first_row * run + first * PER_VECTOR +
            (first_row + row) * runs.gap;
-  var i = first;
-  var step = 0u;
+
+  let slot = slot_of(tile);
+  let destination = tile.destination + first_row * tile.run;
+  var to = (destination >> 4u) + first;
+  // No tile leaves its binding. But once the length is known here, the checks that WebGPU adds to
+  // each store no longer work it out in each step.
+  let end = min(destination + bytes, length_of(slot) * 16u);
   var vector: vec4u;
-  for (; step < STEPS && i * 16u < bytes; step++) {
-    vector = gather(runs, at, run - column);
-    if (PER_VECTOR > 1u && i == bytes >> 4u) { break; }
-    store(tile.slot, destination + i, vector);
-    let wraps = column + drift >= run;
+  for (var step = 1u;; step++) {
+    vector = gather(runs, at, left);
+    if (step == STEPS || (to + TEAM) * 16u >= end) { break; }
+    store(slot, to, vector);
+    let wraps = left <= drift;
     at += hop + select(0u, runs.gap, wraps);
-    column += drift - select(0u, run, wraps);
-    i += TEAM;
+    left += select(0u, run, wraps) - drift;
+    to += TEAM;
   }
   // Past the end of a piece, a vector keeps its bytes.
-  if (PER_VECTOR > 1u && step < STEPS && i * 16u < bytes) {
-    store(tile.slot, destination + i, splice(vector, bytes & 15u, load(tile.slot, destination + i)));
-  }
+  if (PER_VECTOR > 1u && end - to * 16u < 16u) { vector = splice(vector, end & 15u, load(slot, to)); }
+  store(slot, to, vector);
 }
 )";
 
@@ -156,17 +173,17 @@ constexpr std::string_view kScrapMain = R"(
 fn main(@builtin(global_invocation_id) id: vec3u) {
   if (id.x / LANES >= arrayLength(&tiles)) { return; }
   let tile = tiles[id.x / LANES];
-  let end = tile.destination + tile.bytes;
+  let end = tile.destination + bytes_of(tile);
   let index = tile.destination / 4u + id.x % LANES;
   if (index * 4u >= end) { return; }
   // The bytes of the word that lie outside the tile keep their value.
-  var word = load(tile.slot, index);
+  var word = load(slot_of(tile), index);
   for (var to = max(index * 4u, tile.destination); to < min(index * 4u + 4u, end); to++) {
     let i = to - tile.destination;
     let at = tile.source + i + (tile.column + i) / tile.run * tile.gap;
     word = insertBits(word, input[at / 4u] >> (at % 4u * 8u), to % 4u * 8u, 8u);
   }
-  store(tile.slot, index, word);
+  store(slot_of(tile), index, word);
 }
 )";
 
@@ -174,25 +191,25 @@ struct Recipe {
   std::string_view name;
   uint32_t grain_shift;
   std::string_view read, written;
-  std::array<std::string_view, 3> code;
+  std::array<std::string_view, 2> code;
 };
 
 // Indexed by Routine.
 constexpr Recipe kRecipes[] = {
     {"vectors", 4, "vec4u", "vec4u", {kWholeVectors, kGatherMain}},
-    {"words", 2, "u32", "vec4u", {kWords, kGrains, kGatherMain}},
-    {"spliced", 0, "u32", "vec4u", {kWords, kSplicedVectors, kGatherMain}},
-    {"halves", 1, "u32", "vec4u", {kWords, kGrains, kGatherMain}},
-    {"bytes", 0, "u32", "vec4u", {kWords, kGrains, kGatherMain}},
+    {"words", 2, "u32", "vec4u", {kGrains, kGatherMain}},
+    {"spliced", 0, "u32", "vec4u", {kSplicedVectors, kGatherMain}},
+    {"halves", 1, "u32", "vec4u", {kGrains, kGatherMain}},
+    {"bytes", 0, "u32", "vec4u", {kGrains, kGatherMain}},
     {"scraps", 0, "u32", "u32", {kScrapMain}},
     {"dealt", 0, "vec4u", "vec4u", {}},
 };
 
 const Recipe& recipe_of(Shader shader) { return kRecipes[static_cast<size_t>(shader.routine)]; }
 
-/// WGSL has no arrays of bindings, so `load` and `store` choose among them by name.
+/// WGSL has no arrays of bindings, so these functions choose among them by name.
 std::string destinations_wgsl(uint32_t count) {
-  std::string bindings, loads, stores;
+  std::string bindings, loads, stores, length;
   for (uint32_t slot = 0; slot < count; ++slot) {
     bindings +=
         fmt::format("@group(0) @binding({}) var<storage, read_write> output{}: array<Written>;\n",
@@ -201,11 +218,14 @@ std::string destinations_wgsl(uint32_t count) {
     if (slot + 1 < count) branch += fmt::format("if (slot == {}u) ", slot);
     loads += fmt::format("  {}{{ return output{}[index]; }}\n", branch, slot);
     stores += fmt::format("  {}{{ output{}[index] = value; }}\n", branch, slot);
+    const std::string own = fmt::format("arrayLength(&output{})", slot);
+    length = slot == 0 ? own : fmt::format("select({}, {}, slot == {}u)", length, own, slot);
   }
   return fmt::format(
       "{}\nfn load(slot: u32, index: u32) -> Written {{\n{}}}\n"
-      "\nfn store(slot: u32, index: u32, value: Written) {{\n{}}}\n",
-      bindings, loads, stores);
+      "\nfn store(slot: u32, index: u32, value: Written) {{\n{}}}\n"
+      "\nfn length_of(slot: u32) -> u32 {{ return {}; }}\n",
+      bindings, loads, stores, length);
 }
 
 }  // namespace

@@ -12,8 +12,8 @@ namespace cleave::webgpu {
 struct Tile {
   uint32_t source;
   uint32_t destination;
-  uint32_t bytes;
-  uint32_t slot;    ///< Which of the dispatch's destinations it goes to.
+  uint16_t bytes;
+  uint16_t slot;    ///< Which of the dispatch's destinations it goes to.
   uint32_t column;  ///< How far into a run it starts.
   uint32_t run;
   uint32_t gap;  ///< From the end of one run to the start of the next.
@@ -28,6 +28,8 @@ inline constexpr uint32_t kWorkgroupSize = 128;
 /// The vectors that one invocation gathers at most. More would pay better for reading the tile, but
 /// leave a GPU waiting on one load after another.
 inline constexpr uint32_t kSteps = 8;
+
+static_assert(kWorkgroupSize * kSteps * kVectorBytes <= UINT16_MAX, "Tile::bytes must hold a tile");
 
 constexpr uint64_t round_down(uint64_t value, uint64_t step) { return value - value % step; }
 constexpr uint64_t divide_up(uint64_t value, uint64_t step) { return (value + step - 1) / step; }

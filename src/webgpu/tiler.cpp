@@ -113,7 +113,7 @@ class Tiler {
             {move.to.buffer, narrow(destination / window_bytes_)},
             {.source = narrow(source % window_bytes_),
              .destination = narrow(destination % window_bytes_),
-             .bytes = narrow(bytes),
+             .bytes = static_cast<uint16_t>(bytes),
              .column = narrow(run - left_in_run),
              .run = narrow(run),
              .gap = narrow(runs.stride - runs.bytes),
@@ -212,7 +212,8 @@ class Tiler {
   bool admit(Task task, Batch& batch) const {
     if (batch.tiles.empty()) batch.source = task.source;
     std::vector<Window>& windows = batch.destinations;
-    task.tile.slot = narrow(std::ranges::find(windows, task.destination) - windows.begin());
+    task.tile.slot =
+        static_cast<uint16_t>(std::ranges::find(windows, task.destination) - windows.begin());
     if (task.source != batch.source || batch.tiles.size() == window_bytes_ / sizeof(Tile) ||
         task.tile.slot == std::min(limits_.storage_buffers - 2, kMaxDestinations)) {
       return false;

@@ -192,9 +192,9 @@ TEST(Planner, RefusesWhatNoDeviceCouldRun) {
   EXPECT_EQ(code_of(plan_case({1000000000000, {3, 4}})), "webgpu.too-large");
   EXPECT_EQ(code_of(plan_case(split, {.storage_buffers = 2})), "webgpu.bad-limits");
   EXPECT_EQ(code_of(plan_case(split, {.offset_alignment = 0})), "webgpu.bad-limits");
-  EXPECT_EQ(code_of(plan_case(split, {.binding_bytes = 63, .offset_alignment = 32})),
+  EXPECT_EQ(code_of(plan_case(split, {.binding_bytes = 31, .offset_alignment = 32})),
             "webgpu.bad-limits");
-  EXPECT_EQ(code_of(plan_case(split, {.binding_bytes = 64, .offset_alignment = 32})), "accepted");
+  EXPECT_EQ(code_of(plan_case(split, {.binding_bytes = 32, .offset_alignment = 32})), "accepted");
   EXPECT_EQ(code_of(plan(split.cut(), split.shape(), 0)), "webgpu.element-type");
   EXPECT_EQ(code_of(plan(split.cut(), Case{2, {8}}.shape(), 1)), "webgpu.wrong-shape");
   const std::vector<int64_t> endless{1000000000000000, 0};
