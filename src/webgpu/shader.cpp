@@ -34,7 +34,7 @@ fn slot_of(tile: Tile) -> u32 { return tile.bytes_and_slot >> 16u; }
 )";
 
 constexpr std::string_view kWholeVectors = R"(
-fn gather(runs: Runs, at: u32, left: u32) -> vec4u { return fetch(runs, at); }
+fn gather(runs: Runs, at: u32, left: u32) -> vec4u { return input[at]; }
 )";
 
 constexpr std::string_view kSplicedVectors = R"(
@@ -42,9 +42,9 @@ constexpr std::string_view kSplicedVectors = R"(
 fn unaligned(runs: Runs, at: u32) -> vec4u {
   let word = at >> 2u;
   let bits = (at & 3u) * 8u;
-  let low = vec4u(fetch(runs, word), fetch(runs, word + 1u), fetch(runs, word + 2u),
-                  fetch(runs, word + 3u));
-  let high = vec4u(low.yzw, fetch(runs, word + select(4u, 3u, bits == 0u)));
+  let low = vec4u(word_at(runs, word), word_at(runs, word + 1u), word_at(runs, word + 2u),
+                  word_at(runs, word + 3u));
+  let high = vec4u(low.yzw, word_at(runs, word + select(4u, 3u, bits == 0u)));
   // Multiplying by 2 << 31 gives the zero that a shift by 32 would not.
   return (low >> vec4u(bits)) | (high * (2u << (31u - bits)));
 }
@@ -70,9 +70,9 @@ struct Cursor {
 fn next_grain(runs: Runs, cursor: ptr<function, Cursor>) -> u32 {
   let now = *cursor;
   *cursor = Cursor(now.at + select(1u, 1u + runs.gap, i32(now.ends) < 0), now.ends * 2u);
-  if (PER_WORD == 1u) { return fetch(runs, now.at); }
+  if (PER_WORD == 1u) { return word_at(runs, now.at); }
   // A shift counts modulo 32.
-  let shifted = fetch(runs, now.at >> (2u - GRAIN_SHIFT)) >> (now.at * GRAIN_BITS);
+  let shifted = word_at(runs, now.at >> (2u - GRAIN_SHIFT)) >> (now.at * GRAIN_BITS);
   return shifted & (0xffffffffu >> (32u - GRAIN_BITS));
 }
 
@@ -95,6 +95,11 @@ fn gather(runs: Runs, at: u32, left: u32) -> vec4u {
 }
 )";
 
+constexpr std::string_view kWords = R"(
+// A piece's last vector can reach past the input. What it reads there is dropped.
+fn word_at(runs: Runs, index: u32) -> u32 { return input[min(index, runs.limit)]; }
+)";
+
 constexpr std::string_view kGatherMain = R"(
 // A tile's runs, counted in grains of 1 << GRAIN_SHIFT bytes.
 struct Runs {
@@ -103,9 +108,6 @@ struct Runs {
   ends: u32,   // Every nth bit from the top is set, where n is min(run, 16).
   limit: u32,  // The input's last index.
 }
-
-// A piece's last vector can reach past the input. What it reads there is dropped.
-fn fetch(runs: Runs, index: u32) -> Read { return input[min(index, runs.limit)]; }
 
 // So many bytes of one vector, and the rest of another.
 fn splice(first: vec4u, bytes: u32, rest: vec4u) -> vec4u {
@@ -147,23 +149,25 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
 
   let slot = slot_of(tile);
   let destination = tile.destination + first_row * tile.run;
-  var to = (destination >> 4u) + first;
-  // No tile leaves its binding. But once the length is known here, the checks that WebGPU adds to
-  // each store no longer work it out in each step.
-  let end = min(destination + bytes, length_of(slot) * 16u);
+  let start = destination + first * 16u;
+  // No tile leaves its binding, but SwiftShader stores faster once the length is known here.
+  let end = min(min(destination + bytes, start + STEPS * TEAM * 16u), length_of(slot) * 16u);
+  var to = start >> 4u;
   var vector: vec4u;
-  for (var step = 1u;; step++) {
+  loop {
     vector = gather(runs, at, left);
-    if (step == STEPS || (to + TEAM) * 16u >= end) { break; }
+    if (PER_VECTOR > 1u && end - to * 16u < 16u) { break; }
     store(slot, to, vector);
     let wraps = left <= drift;
     at += hop + select(0u, runs.gap, wraps);
     left += select(0u, run, wraps) - drift;
     to += TEAM;
+    continuing { break if to * 16u >= end; }
   }
   // Past the end of a piece, a vector keeps its bytes.
-  if (PER_VECTOR > 1u && end - to * 16u < 16u) { vector = splice(vector, end & 15u, load(slot, to)); }
-  store(slot, to, vector);
+  if (PER_VECTOR > 1u && to * 16u < end) {
+    store(slot, to, splice(vector, end & 15u, load(slot, to)));
+  }
 }
 )";
 
@@ -191,16 +195,16 @@ struct Recipe {
   std::string_view name;
   uint32_t grain_shift;
   std::string_view read, written;
-  std::array<std::string_view, 2> code;
+  std::array<std::string_view, 3> code;
 };
 
 // Indexed by Routine.
 constexpr Recipe kRecipes[] = {
     {"vectors", 4, "vec4u", "vec4u", {kWholeVectors, kGatherMain}},
-    {"words", 2, "u32", "vec4u", {kGrains, kGatherMain}},
-    {"spliced", 0, "u32", "vec4u", {kSplicedVectors, kGatherMain}},
-    {"halves", 1, "u32", "vec4u", {kGrains, kGatherMain}},
-    {"bytes", 0, "u32", "vec4u", {kGrains, kGatherMain}},
+    {"words", 2, "u32", "vec4u", {kWords, kGrains, kGatherMain}},
+    {"spliced", 0, "u32", "vec4u", {kWords, kSplicedVectors, kGatherMain}},
+    {"halves", 1, "u32", "vec4u", {kWords, kGrains, kGatherMain}},
+    {"bytes", 0, "u32", "vec4u", {kWords, kGrains, kGatherMain}},
     {"scraps", 0, "u32", "u32", {kScrapMain}},
     {"dealt", 0, "vec4u", "vec4u", {}},
 };
