@@ -4,6 +4,8 @@
 
 #include <bit>
 
+#include "webgpu/tile.h"
+
 namespace cleave::webgpu {
 namespace {
 

@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "webgpu/tiler.h"
+#include "webgpu/move.h"
 
 namespace cleave::webgpu {
 

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "webgpu/dealing.h"
+#include "webgpu/geometry.h"
 
 namespace cleave::webgpu {
 namespace {
@@ -16,25 +17,8 @@ constexpr uint64_t kMaxInvocations = uint64_t{1} << 30U;
 /// What the default limits leave beside the tiles and the input. It bounds the number of shaders.
 constexpr uint32_t kMaxDestinations = 6;
 constexpr uint32_t kScrapLanes = kVectorBytes / kWordBytes;
-/// A GPU writes at full speed from 64 adjacent bytes on.
-constexpr uint64_t kFewestLanes = 4;
-/// The most invocations that a GPU runs in lockstep.
-constexpr uint64_t kWaveLanes = 64;
-/// So many rows of any piece fill whole sectors of a GPU's cache.
-constexpr uint64_t kFewestBandRows = 32;
-/// Pieces with a shorter mean run share most of their cache lines.
-constexpr uint64_t kCacheLineBytes = 64;
 
 uint32_t narrow(uint64_t value) { return static_cast<uint32_t>(value); }
-
-/// The greatest power of two, up to a vector, that divides every run and address of the split.
-uint64_t grain_of(std::span<const Move> moves) {
-  uint64_t offsets = kVectorBytes;
-  for (const Move& move : moves) {
-    offsets |= move.from.first | move.from.bytes | move.from.stride | move.to.offset;
-  }
-  return uint64_t{1} << std::countr_zero(offsets);
-}
 
 /// A tile with the windows that it needs bound.
 struct Task {
@@ -50,26 +34,10 @@ class Tiler {
         limits_(limits),
         window_bytes_(window_bytes(limits)),
         rows_(moves.front().rows()),
-        grain_(grain_of(moves)) {
-    uint64_t row_bytes = 0;
-    for (const Move& move : moves) {
-      row_bytes += move.from.bytes;
-      shortest_run_ = std::min(shortest_run_, move.from.bytes);
-    }
-    mean_run_ = row_bytes / moves.size();
-    // In one step a tile's lanes cover up to 4 runs. Short runs thus put several pieces side by
-    // side in a wave, if there are several, and what one of them fetches serves the others.
-    const uint64_t lane_bytes = uint64_t{kSteps} * kVectorBytes;
-    const uint64_t lanes =
-        std::bit_floor(std::max<uint64_t>(mean_run_ / 4, kWaveLanes / moves.size()));
-    const uint64_t busy_lanes = std::bit_ceil(mean_run_ * rows_ / lane_bytes);
-    lanes_ =
-        narrow(std::clamp<uint64_t>(std::min(lanes, busy_lanes), kFewestLanes, kWorkgroupSize));
-    band_rows_ = std::max(std::bit_floor(lanes_ * lane_bytes / mean_run_), kFewestBandRows);
-  }
+        geometry_(moves) {}
 
   std::vector<Batch> batches() && {
-    if (const std::optional<Shader> dealer = dealer_for(moves_, grain_)) {
+    if (const std::optional<Shader> dealer = dealer_for(moves_, geometry_.grain())) {
       for (uint64_t row = 0; row < rows_;) row += deal_from(row, *dealer);
     } else {
       gather(0, rows_);
@@ -124,7 +92,7 @@ class Tiler {
   /// Deals the rows up to the end of a window, and returns their number. They are gathered instead
   /// if they fill no band, or need too many bindings.
   uint64_t deal_from(uint64_t row, Shader dealer) {
-    const uint64_t band_rows = kVectorBytes / grain_;
+    const uint64_t band_rows = kVectorBytes / geometry_.grain();
     uint64_t rows = std::min(rows_ - row, most_invocations() * band_rows);
     for (const Move& move : moves_) {
       rows = std::min(rows, stretch_end(move, row * move.from.bytes) / move.from.bytes - row);
@@ -144,15 +112,6 @@ class Tiler {
       gather(row, row + rows);
     }
     return rows;
-  }
-
-  /// Pieces that share cache lines share a routine, so that one dispatch reads each line once.
-  Routine routine_for(const Runs& runs) const {
-    if (grain_ == kVectorBytes) return Routine::kVectors;
-    if (grain_ >= kWordBytes) return Routine::kWords;
-    const uint64_t run = mean_run_ < kCacheLineBytes ? shortest_run_ : runs.bytes;
-    if (run >= kVectorBytes) return Routine::kSpliced;
-    return grain_ == 2 ? Routine::kHalves : Routine::kBytes;
   }
 
   void gather(uint64_t first_row, uint64_t end_row) {
@@ -180,7 +139,7 @@ class Tiler {
                                             offset + vectors_begin, offset + end) -
                                  offset;
     // One tile's repeats must fit one dispatch.
-    const uint64_t longest = most_invocations() / lanes_ * band_bytes(move);
+    const uint64_t longest = most_invocations() / geometry_.lanes() * band_bytes(move);
     add_scrap(begin, vectors_begin);
     for (uint64_t first = vectors_begin; first < vectors_end; first += longest) {
       add_vectors(move, first, std::min(longest, vectors_end - first));
@@ -190,21 +149,22 @@ class Tiler {
 
   /// A piece's part of a band. Once it exceeds a window, nothing repeats.
   uint64_t band_bytes(const Move& move) const {
-    return std::min(band_rows_ * std::min(move.from.bytes, window_bytes_), window_bytes_);
+    return std::min(geometry_.band_rows() * std::min(move.from.bytes, window_bytes_),
+                    window_bytes_);
   }
 
   /// Cuts the first band into tiles of about equal size. The other bands repeat them.
   void add_vectors(const Move& move, uint64_t begin, uint64_t bytes) {
     const uint64_t band = std::min(band_bytes(move), bytes);
-    const uint64_t step_bytes = uint64_t{lanes_} * kVectorBytes;
+    const uint64_t step_bytes = uint64_t{geometry_.lanes()} * kVectorBytes;
     const uint64_t tiles = divide_up(band, step_bytes * kSteps);
     const uint64_t tile_bytes = round_up(divide_up(band, tiles), step_bytes);
-    std::vector<Task>& tasks = gathered_[{routine_for(move.from), lanes_}];
+    std::vector<Task>& tasks = gathered_[{geometry_.routine_for(move.from), geometry_.lanes()}];
     for (uint64_t first = 0; first < band; first += tile_bytes) {
       const uint64_t each = std::min(tile_bytes, band - first);
       const uint64_t in_last_band = std::clamp(bytes % band, first, first + each) - first;
       const uint64_t total = bytes / band * each + in_last_band;
-      tasks.push_back(task_for(move, begin + first, each, total, band_rows_));
+      tasks.push_back(task_for(move, begin + first, each, total, geometry_.band_rows()));
     }
   }
 
@@ -241,11 +201,7 @@ class Tiler {
   const Limits& limits_;
   const uint64_t window_bytes_;
   const uint64_t rows_;
-  const uint64_t grain_;
-  uint64_t shortest_run_ = UINT64_MAX;
-  uint64_t mean_run_ = 0;
-  uint32_t lanes_ = 0;
-  uint64_t band_rows_ = 0;
+  const Geometry geometry_;
   std::map<Shader, std::vector<Task>> gathered_;
   std::vector<Batch> batches_;
 };
