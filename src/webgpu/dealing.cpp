@@ -18,12 +18,13 @@ constexpr uint64_t kFewestBytes = uint64_t{64} << 10U;
 /// neighbours apart. From three on that costs more than gathering, unless that goes byte by byte.
 bool is_short(uint64_t run, uint64_t grain) { return run / grain <= (grain == 1 ? 3 : 2); }
 
-/// So many bytes of a word, moved from one place to another, with zeros around them. A software
-/// adapter multiplies much faster than it shifts.
+/// So many bytes of a word, moved from one place to another, with zeros around them. SwiftShader
+/// multiplies much faster than it shifts.
 std::string part_wgsl(const std::string& word, uint64_t bytes, uint64_t from, uint64_t to) {
   const uint64_t mask = (uint64_t{1} << (8 * bytes)) - 1;
-  if (from > to)
+  if (from > to) {
     return fmt::format("(({} >> {}u) & {:#x}u)", word, 8 * (from - to), mask << (8 * to));
+  }
   return fmt::format("(({} & {:#x}u) * {:#x}u)", word, mask << (8 * from), 1U << (8 * (to - from)));
 }
 
@@ -66,6 +67,7 @@ std::optional<Shader> dealer_for(std::span<const Move> moves, uint64_t grain) {
 std::string dealing_wgsl(Shader shader) {
   const uint64_t grains = std::bit_width(shader.cuts);
   const uint64_t grain = shader.grain;
+  const uint64_t first_tile_bytes = (std::countr_zero(shader.cuts) + 1) * uint64_t{kVectorBytes};
   std::string loads, shuffles, stores;
   for (uint64_t vector = 0; vector < grains; ++vector) {
     loads += fmt::format("  let v{0} = input[source + {0}u];\n", vector);
@@ -97,8 +99,7 @@ fn main(@builtin(global_invocation_id) id: vec3u) {{
   let source = (tiles[0].source >> 4u) + band * {}u;
 {}{}{}}}
 )",
-                     (std::countr_zero(shader.cuts) + 1) * kVectorBytes, grains, loads, shuffles,
-                     stores);
+                     first_tile_bytes, grains, loads, shuffles, stores);
 }
 
 }  // namespace cleave::webgpu
