@@ -130,9 +130,9 @@ TEST_F(DeviceTest, KeepsTheBytesAfterAPieceOfAnyLength) {
 
 TEST_F(DeviceTest, SplitsThroughTheSmallestWindows) {
   const Limits limits{.binding_bytes = 256, .storage_buffers = 3, .workgroups = 1};
-  std::mt19937 random(1);
   for (const Case& split : {Case{301, {1, 3, 2}}, Case{171, {2, 6}}, Case{71, {4, 20}},
                             Case{9, {17, 600, 33}}, Case{41, {16, 48}}}) {
+    std::mt19937 random(split.rows);
     for (const bool tidy : {false, true}) {
       const Trial trial{split, limits, random_placement(random, split, tidy)};
       EXPECT_TRUE(changes_only_the_pieces(device, trial)) << split.extent();
