@@ -11,7 +11,11 @@ namespace cleave::cpu {
 /// The hardware's own prefetching keeps up with runs this long.
 constexpr int64_t kPredictedRun = 2 * kKiB;
 
-inline void prefetch(const std::byte* address) { __builtin_prefetch(address); }
+/// `beyond` may lead out of the array, where no pointer may go.
+inline void prefetch(const std::byte* address, int64_t beyond = 0) {
+  const uintptr_t place = reinterpret_cast<uintptr_t>(address) + static_cast<uintptr_t>(beyond);
+  __builtin_prefetch(reinterpret_cast<const void*>(place));  // NOLINT(performance-no-int-to-ptr)
+}
 
 /// Prefetches rows a panel at a time, one panel ahead of a walk that goes down each of its columns
 /// in turn. The hardware cannot predict that order, and memory is fastest when read along rows.

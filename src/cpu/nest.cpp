@@ -60,7 +60,7 @@ void Nest::copy(std::byte* to, const std::byte* from, bool streaming) {
   const int64_t bytes = width * runs.count;
   const Stretch upcoming = upcoming_stretch();
   repeat(depth_ - 1, to, from, [&](void* place, const std::byte* source) {
-    for (int64_t at = upcoming.begin; at < upcoming.end; at += kCacheLine) prefetch(source + at);
+    for (int64_t at = upcoming.begin; at < upcoming.end; at += kCacheLine) prefetch(source, at);
     if (streaming && bytes >= kShortestStream) {
       gather.stream(&place, source, runs.count, 0, bytes);
     } else {
@@ -70,13 +70,14 @@ void Nest::copy(std::byte* to, const std::byte* from, bool streaming) {
 }
 
 /// The input of a later turn of the third loop, seen from this turn's. Empty unless each turn reads
-/// a short stretch, since the hardware then loses track at every jump.
+/// every line of a short stretch, since the hardware then loses track at every jump.
 Nest::Stretch Nest::upcoming_stretch() const {
   const Loop runs = loops_[1];
   const int64_t to_last = (runs.count - 1) * runs.from_stride;
   const int64_t bytes = std::abs(to_last) + loops_[0].count;
   const int64_t turns = kFetchedAhead / bytes + 1;
-  if (depth_ < 3 || bytes >= kPredictedRun || turns >= loops_[2].count) return {};
+  const bool skips_lines = std::abs(runs.from_stride) - loops_[0].count >= kCacheLine;
+  if (depth_ < 3 || skips_lines || bytes >= kPredictedRun || turns >= loops_[2].count) return {};
   const int64_t begin = turns * loops_[2].from_stride + std::min<int64_t>(to_last, 0);
   return {begin, begin + bytes + kCacheLine - 1};
 }

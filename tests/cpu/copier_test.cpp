@@ -39,9 +39,9 @@ class Backwards final : public Executor {
 /// Memory between two fences that fault.
 class Fenced {
  public:
-  explicit Fenced(size_t most_mebibytes)
+  explicit Fenced(size_t most_mebibytes, void* hint = nullptr)
       : bytes_(most_mebibytes * kMiB),
-        pages_(mmap(nullptr, bytes_ + 2 * kFence, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {
+        pages_(mmap(hint, bytes_ + 2 * kFence, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {
     if (pages_ == MAP_FAILED || mprotect(room().data(), bytes_, PROT_READ | PROT_WRITE) != 0) {
       throw std::runtime_error("no memory to fence");
     }
@@ -191,7 +191,8 @@ class CopierTest : public testing::TestWithParam<int64_t> {
     return std::ranges::equal(actual, expected, std::ranges::equal);
   }
 
-  Fenced input_{8};
+  // Near address zero, a pointer that strays far below the input wraps around, which UBSan sees.
+  Fenced input_{8, reinterpret_cast<void*>(0x10000)};
   std::deque<Fenced> outputs_;
 };
 
@@ -306,6 +307,12 @@ TEST_P(CopierTest, ReversedRowsOfEveryLength) {
       const int64_t extent = size + 300;
       check({width, {draw(1, 40), extent}, {extent * width, -width}, 1, {size, 300}});
     }
+  }
+}
+
+TEST_P(CopierTest, ShortStretchesThatLieFarApart) {
+  for (const int64_t stride : {-70'000, 70'000}) {
+    check({4, {24, 140}, {stride, -4}, 1, {100, 40}});
   }
 }
 
