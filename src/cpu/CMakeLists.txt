@@ -14,6 +14,8 @@ if(CLEAVE_THREADS)
 else()
   target_sources(cleave_cpu PRIVATE no_pool.cpp)
 endif()
+# The workers and the cache of memory never end, so their library must outlast dlclose.
+target_link_options(cleave_cpu INTERFACE $<$<PLATFORM_ID:Linux>:LINKER:-z,nodelete>)
 # AVX3_DL has the byte lookup across 512 bits. SSE4 would add nothing to SSSE3. The shuffles need
 # vectors of a fixed size, so NEON serves the CPUs that have SVE too.
 target_compile_definitions(cleave_cpu PRIVATE HWY_WANT_AVX3_DL

@@ -111,6 +111,9 @@ class BlockCache {
   std::array<Header*, kSizeClasses> free_{};
 };
 
+// Made as the library loads. A child would inherit it half made if another thread were at it.
+[[maybe_unused]] const BlockCache& loaded_cache = BlockCache::instance();
+
 std::byte* allocate_block(size_t bytes) {
   const size_t size_class = size_class_for(kLine + bytes);
   void* start = BlockCache::instance().take(size_class);

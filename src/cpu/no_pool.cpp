@@ -13,6 +13,9 @@ class CallersThread final : public Executor {
   }
 };
 
+// Made as the library loads. A child would inherit it half made if another thread were at it.
+[[maybe_unused]] const Executor& loaded_executor = shared_pool();
+
 }  // namespace
 
 Executor& shared_pool(size_t /*threads*/) {

@@ -4,8 +4,11 @@
 #include <array>
 #include <atomic>
 #include <chrono>
+#include <exception>
+#include <functional>
 #include <thread>
 #include <unsupported/Eigen/CXX11/ThreadPool>
+#include <utility>
 
 #include "cleave/executor.h"
 #include "cpu/units.h"
@@ -21,8 +24,14 @@ constexpr size_t kMostThreads = 64;
 /// A thread looks out for so long before it sleeps. Waking it takes a good part of that.
 constexpr Clock::duration kPatience = std::chrono::microseconds(200);
 
-/// A type of our own keeps the template apart from that of a host with another Eigen.
-struct Environment : Eigen::StlThreadEnvironment {};
+/// A thread that the system refuses is only a worker that never comes.
+struct Environment : Eigen::StlThreadEnvironment {
+  static EnvThread* CreateThread(std::function<void()> loop) try {
+    return new EnvThread(std::move(loop));
+  } catch (const std::exception&) {
+    return nullptr;
+  }
+};
 using Workers = Eigen::ThreadPoolTempl<Environment>;
 
 class alignas(cpu::kCacheLine) Pool final : public Executor {
@@ -38,7 +47,8 @@ class alignas(cpu::kCacheLine) Pool final : public Executor {
     call_ = {task, context, count};
     unfinished_ = count;
     unclaimed_ = count;
-    while (invited_ + 1 < std::min(count, threads_)) invite();
+    // Counted once, or a caller could for ever replace workers that leave while it has no core.
+    for (size_t coming = invited_ + 1; coming < std::min(count, threads_); ++coming) invite();
     run_tasks();
     const Clock::time_point deadline = Clock::now() + kPatience;
     while (const size_t left = unfinished_) {
@@ -114,15 +124,20 @@ struct Pools {
     return pools;
   }
 
-  size_t cpus = std::min(os::usable_cpus().value_or(kMostThreads), kMostThreads);
+  std::atomic<size_t> cpus = 0;  // Counted on first use, since a program may pin itself till then.
   std::array<Pool, kMostThreads> by_size;
 };
+
+// Made as the library loads. A child would inherit it half made if another thread were at it.
+[[maybe_unused]] const Pools& loaded_pools = Pools::instance();
 
 }  // namespace
 
 Executor& shared_pool(size_t threads) {
   Pools& pools = Pools::instance();
-  return pools.by_size[std::min(threads == 0 ? kDefaultThreads : threads, pools.cpus) - 1];
+  if (pools.cpus == 0)
+    pools.cpus = std::min(os::usable_cpus().value_or(kMostThreads), kMostThreads);
+  return pools.by_size[std::min<size_t>(threads == 0 ? kDefaultThreads : threads, pools.cpus) - 1];
 }
 
 }  // namespace cleave

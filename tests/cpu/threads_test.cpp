@@ -9,8 +9,10 @@
 #include <array>
 #include <atomic>
 #include <csignal>
+#include <fstream>
 #include <latch>
 #include <numeric>
+#include <string>
 #include <thread>
 #include <vector>
 
@@ -109,43 +111,75 @@ TEST(Threads, EachTaskRunsOnceAndBeforeTheCallReturns) {
   }
 }
 
+/// Each of two tasks lasts until the other has begun, so this only returns once a worker has come.
+pid_t meet_a_worker(Executor& pool) {
+  std::latch both_began(2);
+  const pid_t caller = gettid();
+  pid_t worker = 0;
+  run_tasks(pool, 2, [&](size_t) {
+    if (gettid() != caller) worker = gettid();
+    both_began.arrive_and_wait();
+  });
+  return worker;
+}
+
+bool is_asleep(pid_t thread) {
+  std::string status;
+  std::getline(std::ifstream("/proc/self/task/" + std::to_string(thread) + "/stat"), status);
+  return status.find(") S ") != std::string::npos;
+}
+
 TEST(Threads, ACallerDoesNotWaitForAWorkerThatGetsNoCore) {
   Executor& pool = shared_pool(2);
   if (pool.concurrency() < 2) GTEST_SKIP() << "one CPU has no workers";
   alarm(60);
-  // Each task lasts until the other has begun, so the worker runs one.
-  std::latch both_began(2);
-  const pthread_t caller = pthread_self();
-  pthread_t worker{};
-  run_tasks(pool, 2, [&](size_t) {
-    if (!pthread_equal(pthread_self(), caller)) worker = pthread_self();
-    both_began.arrive_and_wait();
-  });
+  const pid_t worker = meet_a_worker(pool);
+  while (!is_asleep(worker)) poll(nullptr, 0, 1);  // On its way there it holds a lock.
 
   static std::atomic<bool> is_held;
   const auto hold = [](int) {
     for (is_held = true; is_held;) poll(nullptr, 0, 1);
   };
   ASSERT_NE(std::signal(SIGUSR1, hold), SIG_ERR);
-  pthread_kill(worker, SIGUSR1);
+  tgkill(getpid(), worker, SIGUSR1);
   while (!is_held) std::this_thread::yield();
   EXPECT_TRUE(Columns(kCachedBytes, {1, 1}).split_correctly(pool));
   alarm(0);
   is_held = false;
 }
 
+/// Forks, and says whether `check` returned true in the child, without a crash or a hang.
+template <typename Check>
+bool holds_in_a_child(Check check) noexcept {
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    _exit(check() ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  return status == 0;
+}
+
 TEST(Threads, AForkedChildStartsItsOwn) {
   const Columns columns(kCachedBytes, {1, 1});
   Executor& pool = shared_pool();
   ASSERT_TRUE(columns.split_correctly(pool));
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(60);
-    _exit(columns.split_correctly(pool) ? 0 : 1);
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
-  EXPECT_EQ(status, 0);
+  EXPECT_TRUE(holds_in_a_child([&] {
+    if (pool.concurrency() > 1) meet_a_worker(pool);
+    return columns.split_correctly(pool);
+  }));
+}
+
+TEST(Threads, ACallerWorksAloneIfNoThreadCanStart) {
+  const Columns columns(kCachedBytes, {1, 1});
+  EXPECT_TRUE(holds_in_a_child([&] {
+    pthread_attr_t unaffordable;
+    pthread_attr_init(&unaffordable);
+    pthread_attr_setstacksize(&unaffordable, SIZE_MAX / 16);
+    return pthread_setattr_default_np(&unaffordable) == 0 &&
+           columns.split_correctly(shared_pool()) && columns.split_correctly(shared_pool());
+  }));
 }
 
 }  // namespace
