@@ -32,6 +32,13 @@ class Scoped {
 
 bool is_literal(const Attribute* attribute) { return attribute->reference.empty(); }
 
+/// The nodes that come from the original. If dead ones among them go, the model has changed.
+size_t count_copies(const Graph& graph) {
+  size_t count = 0;
+  for_each_node(graph, [&](const Node& node) { count += node.is_made ? 0 : 1; });
+  return count;
+}
+
 }  // namespace
 
 bool walk_model(Workspace& workspace, const Catalog& catalog, const Patterns& patterns) {
@@ -49,12 +56,13 @@ bool walk_model(Workspace& workspace, const Catalog& catalog, const Patterns& pa
     }
     if (walk.will_repeat()) continue;
     model.graph = &main.graph();
+    const size_t copies = count_copies(*model.graph);
     prune(model);
     for (const auto& state : patterns.states()) state->review(walk, *model.graph);
     if (walk.will_repeat()) continue;
     relink(*model.graph);
     attempt.commit();
-    return attempt.added().replaced > 0;
+    return attempt.added().replaced > 0 || count_copies(*model.graph) < copies;
   }
 }
 

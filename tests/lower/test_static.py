@@ -115,3 +115,12 @@ def test_an_optional_input_is_only_told_to_flatten():
     remaining = cleave.lower(model, target="static").report.remaining
     assert remaining
     assert all("--flatten-io" in reason.how for reason in remaining)
+
+
+@pytest.mark.parametrize("dead", ["d = NonZero (x)", "s = custom.Make (x) n = SequenceLength (s)"])
+def test_dead_code_that_the_report_leaves_out_is_not_written(dead):
+    model = parse(f"main (float[2] x) => (float[2] y) {{ {dead} y = Relu (x) }}")
+    lowered = cleave.lower(model, target="static")
+    assert lowered.report.complete
+    assert [node.op_type for node in lowered.model.graph.node] == ["Relu"]
+    assert cleave.lower(model).model == model
