@@ -83,7 +83,17 @@ std::optional<Dim> truth(std::optional<bool> answer, bool when = true) {
   return answer ? std::optional<Dim>(*answer == when ? 1 : 0) : std::nullopt;
 }
 
-std::optional<Dim> evaluate_pair(Dims& dims, std::string_view op, Dim a, Dim b) {
+/// With `fmod` it takes the sign of the dividend, which a hash may have wrapped below 0.
+std::optional<Dim> remainder(Site& site, Dim a, Dim b) {
+  if (b.constant() <= 0) return std::nullopt;
+  if (a.constant() >= 0) return a.offset % b.offset;
+  if (site.integer("fmod", 0) != 0) return std::nullopt;
+  return site.dims.extent(site.dims.level(a), b.offset - 1);
+}
+
+std::optional<Dim> evaluate_pair(Site& site, Dim a, Dim b) {
+  Dims& dims = site.dims;
+  const std::string_view op = site.node.op;
   if (op == "Add" || op == "Sum") return dims.add(a, b);
   if (op == "Sub") return dims.sub(a, b);
   if (op == "Mul") return dims.mul(a, b);
@@ -95,9 +105,7 @@ std::optional<Dim> evaluate_pair(Dims& dims, std::string_view op, Dim a, Dim b) 
   if (op == "Greater") return truth(dims.less(b, a));
   if (op == "LessOrEqual") return truth(dims.less(b, a), false);
   if (op == "GreaterOrEqual") return truth(dims.less(a, b), false);
-  if (op == "Mod" && a.constant() >= 0 && b.constant() > 0) return a.offset % b.offset;
-  if (op == "Mod" && dims.is_nonnegative(a) && b.constant() > 0)
-    return dims.extent(dims.level(a), b.offset - 1);
+  if (op == "Mod") return remainder(site, a, b);
   if (op == "And" && (a == 0 || b == 1)) return a;
   if (op == "And" && (b == 0 || a == 1)) return b;
   if (op == "Or" && (a == 1 || b == 0)) return a;
@@ -105,7 +113,9 @@ std::optional<Dim> evaluate_pair(Dims& dims, std::string_view op, Dim a, Dim b) 
   return std::nullopt;
 }
 
-std::optional<Dim> evaluate(Dims& dims, std::string_view op, const std::vector<Dim>& operands) {
+std::optional<Dim> evaluate(Site& site, const std::vector<Dim>& operands) {
+  Dims& dims = site.dims;
+  const std::string_view op = site.node.op;
   const Dim first = operands.front();
   if (op == "Not") return truth(dims.equal(first, 0));
   if (op == "Neg") return dims.mul(first, -1);
@@ -117,7 +127,7 @@ std::optional<Dim> evaluate(Dims& dims, std::string_view op, const std::vector<D
   }
   std::optional<Dim> result = first;
   for (size_t i = 1; result && i < operands.size(); ++i) {
-    result = evaluate_pair(dims, op, *result, operands[i]);
+    result = evaluate_pair(site, *result, operands[i]);
   }
   return result;
 }
@@ -140,7 +150,7 @@ void arithmetic(Site& site) {
       const std::vector<Dim>& contents = *site.in(i).contents;
       operands.push_back(contents[contents.size() == 1 ? 0 : element]);
     }
-    const std::optional<Dim> result = evaluate(site.dims, site.node.op, operands);
+    const std::optional<Dim> result = evaluate(site, operands);
     (*out.contents)[element] = result ? *result : site.dims.integer(site.dims.level(operands));
   }
 }

@@ -241,6 +241,16 @@ def test_a_remainder_limits_the_pieces(target, compactor):
     assert [ops_of(lowered).count(op) for op in ("Loop", compactor)] == [1, 1]
 
 
+@pytest.mark.parametrize(("fmod", "loops"), [(0, 1), (1, 3)])
+def test_a_remainder_of_a_hash_that_wraps(fmod, loops):
+    body = f"""factor = Constant <value_int = 6364136223846793005> () hash = Mul (i, factor)
+        seven = Constant <value_int = 7> () size = Mod <fmod = {fmod}> (hash, seven)
+        end = Unsqueeze (size, down) piece = Slice (x, down, end, down)
+        after = SequenceInsert (before, piece)"""
+    model = model_of(loop(body) + JOIN, x="float[3000, 16] x")
+    assert ops_of(check(model, feed([0] * 12)).model).count("Loop") == loops
+
+
 def test_a_short_window_on_an_open_axis_is_padded():
     body = """start_at = Unsqueeze (i, down) end = Add (start_at, across)
         piece = Slice (x, start_at, end, down) after = SequenceInsert (before, piece)"""
