@@ -22,9 +22,11 @@ void check_subgraph(const Node& node, std::string_view name, size_t inputs, size
       std::ranges::all_of(std::span(graph->inputs).subspan(inputs), has_default)) {
     return;
   }
-  refuse_node(fmt::format("the {} of a {} has {} inputs and {} outputs", name, node.op,
+  refuse_node(fmt::format("{}'s {} has {} inputs and {} outputs", node.op, name,
                           graph->inputs.size(), graph->outputs.size()),
-              fmt::format("the node's own ports call for {} and {}", inputs, outputs));
+              fmt::format("the node's own ports call for {} and {}, and any inputs with an "
+                          "initializer come after those",
+                          inputs, outputs));
 }
 
 }  // namespace

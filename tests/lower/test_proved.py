@@ -260,12 +260,13 @@ def test_a_function_after_a_rewrite_is_shielded_inside():
     assert_as_before(model, {"x": floats(2, 1, 6)})
 
 
-def test_sequences_at_an_opset_that_has_none_are_refused():
+def test_sequences_at_an_opset_that_has_none_stay():
     model = parse(
         """g (float[a,2] x, float[b,2] z, int64 i) => (float[?,2] y) {
             s = SequenceConstruct (x, z, x) t = SequenceErase (s, i)
             y = ConcatFromSequence <axis = 0> (t) }""",
         opset=9,
     )
-    with pytest.raises(cleave.Error, match="opset 11"):
-        cleave.lower(model)
+    lowered = cleave.lower(model)
+    assert set(codes_of(lowered.report.remaining)) == {"stays.opset"}
+    assert ops_of(lowered.model)[:3] == ops_of(model)
