@@ -339,10 +339,23 @@ FAULTS = {
     "ReduceMax:nothing": "h = Less(x, deep) r = NonZero(h) s = Cast <to = 1> (r) "
     "t = ReduceMax(s, one) y = Exp(t)",
     "Slice:backward": "t = Slice(batch, back, farthest, zero, back) y = Neg(t)",
+    "Slice:lost-shape": "t = Slice(x, zero, n, zero) y = Concat <axis = 0> (t, x)",
+    "Gather:captured": "k = Greater(count, nought) y = Loop (count, k, x) <body = trip "
+    "(int64 at, bool go, float[4, 6] a) => (bool on, float[4, 6] c) { on = Identity(go) "
+    "r = Gather(small, at) s = Gather(r, at) t = Mul(x, s) u = MatMul(t, matrix) c = Add(a, u) }>",
+    "MatMul:empty-batch": "s = Slice(signal, n, n, one) t = MatMul(s, matrix) "
+    "y = Concat <axis = 1> (t, signal)",
+    "ScatterND:one-place": "y = ScatterND(x, one, gain)",
     "output:constant": "y = Neg(x) z = Neg(gain)",
     "output:repeated": "y = Neg(x) z = Identity(y)",
 }
-BUILT_ON = {"If:open-inside": "Slice:input2", "Resize:smoothed": "Resize:antialias=1"}
+BUILT_ON = {
+    "Gather:captured": "Loop:passed-on",
+    "MatMul:empty-batch": "Slice:lost-shape",
+    "If:open-inside": "Slice:input2",
+    "Slice:lost-shape": "Slice:input2",
+    "Resize:smoothed": "Resize:antialias=1",
+}
 """A form says nothing about an engine that lacks another form in its model."""
 OUTPUTS = {"input:output": "y, x", "output:constant": "y, z", "output:repeated": "y, z"}
 """Of the forms that have more than `y`."""

@@ -220,5 +220,5 @@ def bag_runs(model, dtype):
 def test_a_reduction_of_nothing_keeps_its_result(op, name, dtype):
     model = parse(BAGS.format(op=f"Reduce{op}", type=name))
     lowered = lower_fully(model, target="tvm").model
-    assert ops_of(lowered).count("Where") == 2
+    assert ops_of(lowered).count("Size") == 2
     assert_runs(lowered, bag_runs(model, dtype))

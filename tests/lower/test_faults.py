@@ -1,13 +1,13 @@
 """The ways around single engines' faults. tests/compat has the survey's own models of them."""
 
-from itertools import permutations
+from itertools import permutations, product
 
 import numpy as np
 import onnx
 import pytest
 
 import cleave
-from lower.harness import assert_runs, codes_of, floats, lower_fully, ops_of, parse
+from lower.harness import assert_runs, check, codes_of, floats, lower_fully, ops_of, parse
 
 
 def test_only_the_pads_that_no_window_reaches_go():
@@ -69,6 +69,55 @@ def test_the_first_returned_copy_of_each_value_stays():
     ]
     x = np.float32([-1, 2])
     assert_runs(lowered, [({"x": x}, {"a": -x, "b": abs(x), "c": -x, "d": abs(x)})])
+
+
+@pytest.mark.parametrize("kind", ["int32", "int64"])
+def test_a_slice_by_the_data_keeps_its_other_extents(kind):
+    model = parse(f"""main (float[2, 4] x, {kind}[1] start, {kind}[1] end) => (float[2, ?] y)
+        <{kind}[1] last = {{-1}}> {{
+        t = Slice (x, start, end, last) y = Concat <axis = 1> (t, x) }}""")
+    lowered = lower_fully(model, target="tvm").model
+    assert "Slice" not in ops_of(lowered)
+    x, limits = floats(2, 4), np.iinfo(kind)
+    runs = [
+        (
+            {"x": x, "start": np.array([start], kind), "end": np.array([end], kind)},
+            {"y": np.hstack([x[:, start:end], x])},
+        )
+        for start, end in product([limits.min, *range(-5, 6), limits.max], repeat=2)
+    ]
+    assert_runs(lowered, runs)
+
+
+@pytest.mark.parametrize(
+    ("part", "reshapes"), [("Gather (x, i)", 1), ("Gather (old, i)", 0), ("Neg (row)", 0)]
+)
+def test_a_part_of_an_outer_tensor_is_reshaped_for_a_gather(part, reshapes):
+    model = parse(f"""main (float[3, 3] x, float[3] row, int64 n) => (float[3, 3] y) {{
+        y = Loop (n, "", x) <body = trip (int64 i, bool go, old) => (bool on, new) {{
+            on = Identity (go) part = {part} t = Neg (part) one = Gather (t, i)
+            new = Add (old, one) }}> }}""")
+    lowered = check(model, {"x": floats(3, 3), "row": floats(3), "n": 3}, target="mnn").model
+    assert ops_of(lowered).count("Reshape") == reshapes
+
+
+def test_a_batch_that_may_be_empty_is_multiplied_as_rows():
+    model = parse("""main (float[2, 3, 2] x, int64[1] end) => (float[2, ?, 1] y)
+        <int64[1] zero = {0}, int64[1] one = {1}, float[2, 1] w = {1, 2}> {
+        t = Slice (x, zero, end, one) y = MatMul (t, w) }""")
+    lowered = lower_fully(model, target="mnn").model
+    assert ops_of(lowered) == ["Slice", "Reshape", "MatMul", "Reshape"]
+    x, w = floats(2, 3, 2), np.float32([[1], [2]])
+    assert_runs(lowered, [({"x": x, "end": np.array([n])}, {"y": x[:, :n] @ w}) for n in (0, 2)])
+
+
+def test_one_place_to_scatter_to_becomes_a_list_of_one():
+    model = parse("""main (float[2, 2] x, int64[1] at, float[2] row) => (float[2, 2] y) {
+        y = ScatterND (x, at, row) }""")
+    lowered = lower_fully(model, target="mnn").model
+    assert ops_of(lowered) == ["Unsqueeze", "Unsqueeze", "ScatterND"]
+    feed = {"x": floats(2, 2), "at": np.array([1]), "row": np.float32([8, 9])}
+    assert_runs(lowered, [(feed, {"y": np.float32([[0, 1], [8, 9]])})])
 
 
 def test_a_scalar_base_gets_an_axis():

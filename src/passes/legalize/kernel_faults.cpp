@@ -79,6 +79,16 @@ Edited with_listed_base(Builder& b, Node& power) {
   return power.outputs;
 }
 
+bool scatters_to_one_place(Workspace& workspace, const Node& scatter) {
+  return scatter.input(2) && workspace.facts[scatter.input(1)].rank() == 1;
+}
+
+Edited with_listed_place(Builder& b, Node& scatter) {
+  for (const size_t i : {1U, 2U}) scatter.inputs[i] = unsqueeze(b, scatter.inputs[i], 0);
+  b.put_back(scatter);
+  return scatter.outputs;
+}
+
 bool interpolates_integers(Workspace& workspace, const Node& resize) {
   const Attribute* mode = resize.find("mode");
   return mode && mode->text != "nearest" && is_integer(workspace.facts[resize.input(0)].type);
@@ -99,6 +109,8 @@ std::vector<Fault> kernel_faults() {
            "an AveragePool whose kernel is larger than its input"},
           {"Conv:spare-pads", "Conv", has_spare_pads, without_spare_pads,
            "a Conv whose kernel is larger than its input"},
+          {"ScatterND:one-place", "ScatterND", scatters_to_one_place, with_listed_place,
+           "a ScatterND whose indices have one axis"},
           {"Pow:scalar-base", "Pow", raises_scalar_to_list, with_listed_base, "a Pow of a scalar"}};
 }
 

@@ -22,6 +22,12 @@ bool is_read_from_shapes(Workspace& workspace, const Value* value) {
          dependence_of(workspace, value) == Dependence::kShapes;
 }
 
+/// Whether the data decide the extent, and may make it 0.
+bool may_be_left_empty(Workspace& workspace, Dim dim) {
+  const Dims& dims = workspace.facts.dims();
+  return !dim.constant() && !dims.is_positive(dim) && dims.deciding_names(dim).empty();
+}
+
 // TVM holds an extent, and a list of them, as something other than a tensor.
 
 bool lists_extent_by_reshape(Workspace& workspace, const Node& reshape) {
@@ -84,9 +90,8 @@ bool may_reduce_nothing(Workspace& workspace, const Node& node) {
   }
   const Shape before = workspace.facts[node.input(0)].shape.value_or(Shape{});
   const Shape after = workspace.facts[node.outputs[0]].shape.value_or(before);
-  const Dims& dims = workspace.facts.dims();
   const auto is_reduced_and_left_to_data = [&](Dim dim) {
-    return !dim.constant() && !dims.is_positive(dim) && dims.deciding_names(dim).empty() &&
+    return may_be_left_empty(workspace, dim) &&
            std::ranges::count(after, dim) < std::ranges::count(before, dim);
   };
   return std::ranges::any_of(before, is_reduced_and_left_to_data) && !is_guarded(node);
@@ -161,6 +166,91 @@ Edited reversed_by_gather(Builder& b, Node& slice) {
   return {{gather(b, slice.input(0), sub(b, last, range(b, length)), axis)}};
 }
 
+// TVM loses every extent of a Slice whose bounds the data decide, and can then neither join nor
+// broadcast it. Of a Compress it loses only the one.
+
+/// The one axis of such a Slice, if a mask of constant length can stand for its bounds.
+std::optional<size_t> axis_cut_by_data(Workspace& workspace, const Node& slice) {
+  Inference& facts = workspace.facts;
+  const Facts& data = facts[slice.input(0)];
+  const Value *start = slice.input(1), *end = slice.input(2);
+  if (!start || !end || slice.outputs.size() != 1 || data.rank() < 2 ||
+      data.type == ElementType::kBfloat16 || workspace.opset < since::kRange ||
+      facts[start].shape != Shape{1} || (slice.input(4) && facts.integer(slice.input(4)) != 1) ||
+      std::max(dependence_of(workspace, start), dependence_of(workspace, end)) !=
+          Dependence::kData) {
+    return std::nullopt;
+  }
+  const std::optional<int64_t> given = slice.input(3) ? facts.integer(slice.input(3)) : 0;
+  if (!given) return std::nullopt;
+  const Result<size_t> axis = resolve_axis(*given, data.shape->size());
+  return axis && (*data.shape)[*axis].constant() > 0 ? std::optional(*axis) : std::nullopt;
+}
+
+bool is_cut_by_data(Workspace& workspace, const Node& slice) {
+  return axis_cut_by_data(workspace, slice).has_value();
+}
+
+Edited as_compress(Builder& b, Node& slice) {
+  const size_t axis = *axis_cut_by_data(b.workspace(), slice);
+  const int64_t length = (*b.facts(slice.input(0)).shape)[axis].offset;
+  Value* positions = range(b, scalar_constant(b, length));
+  const auto lie_before = [&](Value* given) {
+    Value* bound = to_int64(b, given);
+    return less(b, positions, where(b, less(b, bound, 0), add(b, bound, length), bound));
+  };
+  Value* from_start = b.op("Not", {lie_before(slice.input(1))});
+  Value* mask = b.op("And", {from_start, lie_before(slice.input(2))});
+  return {{b.op("Compress", {slice.input(0), mask}, {{"axis", static_cast<int64_t>(axis)}})}};
+}
+
+// MNN's converter takes a tensor from outside a subgraph to have one axis. Once a node has dropped
+// that, a Gather divides by a rank of 0.
+
+bool gathers_from_part_of_capture(Workspace& workspace, const Node& gather) {
+  constexpr int kMostSteps = 16;  // Keeps the time linear.
+  const Value* source = gather.input(0);
+  for (int step = 0; source && source->graph == gather.graph; ++step) {
+    const Node* maker = source->producer;
+    if (!maker || step == kMostSteps || is_any(*maker, {"Reshape", "Shape"})) return false;
+    source = maker->input(0);
+  }
+  const std::optional<size_t> rank = workspace.facts[gather.input(0)].rank();
+  return rank > 0 && workspace.facts[source].rank() > rank &&
+         dependence_of(workspace, source) != Dependence::kConstants;
+}
+
+/// Each 0 copies an extent, so the converter gives up on the shape, and assumes nothing.
+Edited with_shape_hidden(Builder& b, Node& gather) {
+  const std::vector<int64_t> same(*b.facts(gather.input(0)).rank(), 0);
+  gather.inputs[0] = b.unshared_op("Reshape", {gather.input(0), list_constant(b, same)});
+  b.put_back(gather);
+  return gather.outputs;
+}
+
+// MNN cannot multiply an empty batch of matrices by weights, though it can one empty matrix.
+
+bool may_multiply_empty_batch(Workspace& workspace, const Node& product) {
+  const Shape batch = workspace.facts[product.input(0)].shape.value_or(Shape{});
+  const auto weights = positive_extents(workspace, product.input(1));
+  const auto is_open = [](Dim dim) { return dim.constant().value_or(0) == 0; };
+  return batch.size() > 2 && product.outputs.size() == 1 &&
+         std::ranges::count_if(batch, is_open) == 1 &&
+         std::ranges::any_of(batch.begin(), batch.end() - 1,
+                             [&](Dim dim) { return may_be_left_empty(workspace, dim); }) &&
+         weights && weights->size() == 2 &&
+         dependence_of(workspace, product.input(1)) == Dependence::kConstants;
+}
+
+Edited as_product_of_rows(Builder& b, Node& product) {
+  std::vector<int64_t> extents;
+  for (const Dim dim : *b.facts(product.input(0)).shape)
+    extents.push_back(dim.constant().value_or(-1));
+  Value* rows = b.op("Reshape", {product.input(0), list_constant(b, {-1, extents.back()})});
+  extents.back() = b.facts(product.input(1)).shape->back().offset;
+  return {{b.op("Reshape", {b.op("MatMul", {rows, product.input(1)}), list_constant(b, extents)})}};
+}
+
 }  // namespace
 
 std::vector<Fault> open_shape_faults() {
@@ -174,6 +264,12 @@ std::vector<Fault> open_shape_faults() {
        "a reduction of an axis that may be empty"},
       {"Slice:backward", "Slice", goes_back_on_open_axis, reversed_by_gather,
        "a backward Slice of an axis whose extent is not a constant"},
+      {"Slice:lost-shape", "Slice", is_cut_by_data, as_compress,
+       "a Slice whose bounds the data decide"},
+      {"Gather:captured", "Gather", gathers_from_part_of_capture, with_shape_hidden,
+       "a Gather from a part of a tensor that lies outside its subgraph"},
+      {"MatMul:empty-batch", "MatMul", may_multiply_empty_batch, as_product_of_rows,
+       "a MatMul of a batch that may be empty"},
   };
 }
 

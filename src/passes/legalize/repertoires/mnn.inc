@@ -21,8 +21,9 @@
     "float32 uint8 int8 uint16 int16 int32 int64 string bool float16 float64 uint32 uint64 "
     "float8_e4m3fn float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz uint4 int4 uint2",
 .gaps =
-    "AveragePool:constant LSTM:direction=bidirectional MaxPool:constant Mod:fmod=1 "
-    "ReduceL1:opset18 ReduceL2:opset18 ReduceLogSum:opset18 ReduceLogSumExp:opset18 "
-    "ReduceMax:nothing ReduceSumSquare:opset18 Resize:antialias=1 Resize:axis0 Resize:axis1 "
-    "Resize:keep_aspect_ratio_policy=not_larger Resize:keep_aspect_ratio_policy=not_smaller "
-    "Resize:mode=cubic Resize:rounded ScatterND:reduction=add",
+    "AveragePool:constant Gather:captured LSTM:direction=bidirectional MatMul:empty-batch "
+    "MaxPool:constant Mod:fmod=1 ReduceL1:opset18 ReduceL2:opset18 ReduceLogSum:opset18 "
+    "ReduceLogSumExp:opset18 ReduceMax:nothing ReduceSumSquare:opset18 Resize:antialias=1 "
+    "Resize:axis0 Resize:axis1 Resize:keep_aspect_ratio_policy=not_larger "
+    "Resize:keep_aspect_ratio_policy=not_smaller Resize:mode=cubic Resize:rounded "
+    "ScatterND:one-place ScatterND:reduction=add",

@@ -26,5 +26,5 @@
     "Expand:open1 Gather:int64-output Loop:passed-on Mod:fmod=1 Neg:int64 Pad:input1 Pad:int64 "
     "Pad:mode=edge Range:input1 ReduceMin:extents Reshape:extent Reshape:input1 "
     "Resize:antialias=1 Resize:axis0 Resize:axis1 Resize:input2 Resize:input3 Resize:rounded "
-    "ScatterElements:reduction=add Sigmoid:small Slice:backward Slice:input1 Slice:input2 "
-    "Tile:input1 TopK:extent TopK:input1 output:float64",
+    "ScatterElements:reduction=add ScatterND:one-place Sigmoid:small Slice:backward Slice:input1 "
+    "Slice:input2 Tile:input1 TopK:extent TopK:input1 output:float64",

@@ -27,4 +27,4 @@
     "ReduceMax:nothing ReduceMin:extents Reshape:extent Reshape:input1 Resize:antialias=1 "
     "Resize:axes= Resize:axis0 Resize:axis1 Resize:input2 Resize:input3 "
     "Resize:keep_aspect_ratio_policy=not_larger Resize:keep_aspect_ratio_policy=not_smaller "
-    "Slice:backward TopK:extent TopK:input1",
+    "Slice:backward Slice:lost-shape TopK:extent TopK:input1",
