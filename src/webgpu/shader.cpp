@@ -71,8 +71,8 @@ fn next_grain(runs: Runs, cursor: ptr<function, Cursor>) -> u32 {
   let now = *cursor;
   *cursor = Cursor(now.at + select(1u, 1u + runs.gap, i32(now.ends) < 0), now.ends * 2u);
   if (PER_WORD == 1u) { return word_at(runs, now.at); }
-  // A shift counts modulo 32.
-  let shifted = word_at(runs, now.at >> (2u - GRAIN_SHIFT)) >> (now.at * GRAIN_BITS);
+  // WGSL wraps a shift's count, but Naga leaves that to the GPU, and Vulkan does not promise it.
+  let shifted = word_at(runs, now.at >> (2u - GRAIN_SHIFT)) >> ((now.at * GRAIN_BITS) & 31u);
   return shifted & (0xffffffffu >> (32u - GRAIN_BITS));
 }
 
