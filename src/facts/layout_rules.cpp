@@ -214,7 +214,9 @@ void center_crop_pad(Site& site) {
   site.require_rank(1, 1);
   if (!site.in(0).shape) return;
   Shape shape = *site.in(0).shape;
-  const std::vector<size_t> axes = *site.axes(site.list("axes", 2), shape.size());
+  const Attribute* listed = site.node.find("axes");
+  const std::vector<size_t> axes =
+      *site.axes(listed ? listed->integers : std::vector<int64_t>{}, shape.size());
   const Shape sizes = site.shape_in(1).value_or(site.unknown(axes.size()));
   Site::require(sizes.size() == axes.size());
   for (size_t i = 0; i < axes.size(); ++i) shape[axes[i]] = sizes[i];

@@ -270,3 +270,10 @@ def test_sequences_at_an_opset_that_has_none_stay():
     lowered = cleave.lower(model)
     assert set(codes_of(lowered.report.remaining)) == {"stays.opset"}
     assert ops_of(lowered.model)[:3] == ops_of(model)
+
+
+def test_an_input_that_an_operator_does_not_have_is_not_read_as_its_axes():
+    model = parse("""main (float[4, 6] x, int64[1] stray) => (int64 y) <int64[2] to = {3, 5}> {
+        c = CenterCropPad (x, to, stray) s = SplitToSequence (c) y = SequenceLength (s) }""")
+    feeds = {"x": floats(4, 6), "stray": np.array([1])}
+    assert_runs(cleave.lower(model).model, [(feeds, {"y": 3})])
