@@ -84,7 +84,7 @@ void add_dispatch(const Batch& batch, const Limits& limits, Program& program) {
 }
 
 Status check(const Limits& limits) {
-  static_assert(sizeof(Tile) == 2 * kVectorBytes, "the smallest binding must hold a tile");
+  static_assert(sizeof(Tile) == size_t{2} * kVectorBytes, "the smallest binding must hold a tile");
   const uint32_t alignment = limits.offset_alignment;
   if (std::has_single_bit(alignment) && alignment >= 2 * kVectorBytes &&
       alignment <= Limits().offset_alignment && limits.binding_bytes >= alignment &&
